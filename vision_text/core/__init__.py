@@ -1,0 +1,1 @@
+"""The types, errors and geometry that every other package shares."""

@@ -1,0 +1,65 @@
+"""Quads: float32 arrays of four (x, y) corners, clockwise from the top left of the content.
+
+Coordinates are continuous: pixel (0, 0) covers the square from (0, 0) to (1, 1).
+"""
+
+import cv2
+import numpy as np
+
+
+def quad_of_xyxy(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+
+
+def xyxy_of(quads: np.ndarray) -> np.ndarray:
+    """The bounding box of a quad, or of each in a stack."""
+    return np.concatenate([quads.min(axis=-2), quads.max(axis=-2)], axis=-1)
+
+
+def axes(quad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors from the content's left to its right, and from its top to its bottom."""
+    return (quad[1] + quad[2] - quad[0] - quad[3]) / 2, (quad[2] + quad[3] - quad[0] - quad[1]) / 2
+
+
+def sides(quad: np.ndarray) -> tuple[float, float]:
+    """Width and height, in the content's own orientation."""
+    along, down = axes(quad)
+    return float(np.hypot(*along)), float(np.hypot(*down))
+
+
+def grown(quad: np.ndarray, along: float, across: float) -> np.ndarray:
+    """The quad with a margin, in pixels, at both ends and on both sides."""
+    x, y = (axis / max(float(np.hypot(*axis)), 1e-6) for axis in axes(quad))
+    return (quad + quad_of_xyxy(-along, -across, along, across) @ np.array([x, y])).astype(np.float32)
+
+
+def turned(quad: np.ndarray, quarters: int) -> np.ndarray:
+    """The same outline, for content that is turned clockwise by this many right angles."""
+    return np.roll(quad, -quarters, axis=0)
+
+
+def transformed(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    return cv2.perspectiveTransform(points.reshape(1, -1, 2).astype(np.float32), homography).reshape(points.shape)
+
+
+def area(quad: np.ndarray) -> float:
+    return cv2.contourArea(quad)
+
+
+def shared_area(a: np.ndarray, b: np.ndarray) -> float:
+    return max(0.0, cv2.intersectConvexConvex(a, b)[0])
+
+
+def cover(part: np.ndarray, by: np.ndarray) -> float:
+    """The share of `part` that lies inside `by`."""
+    return shared_area(part, by) / max(area(part), 1e-6)
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> float:
+    shared = shared_area(a, b)
+    return shared / max(area(a) + area(b) - shared, 1e-6)
+
+
+def touching(xyxy: np.ndarray, others_xyxy: np.ndarray) -> np.ndarray:
+    """Indices of the boxes that meet this one: a cheap test to run before `cover` or `iou`."""
+    return np.flatnonzero(((others_xyxy[:, :2] < xyxy[2:]) & (others_xyxy[:, 2:] > xyxy[:2])).all(axis=1))

@@ -1,0 +1,96 @@
+"""What the stages find: regions, then detections, then events."""
+
+from base64 import b64encode
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from vision_text.core.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A place that is worth reading, in the frame's pixels."""
+
+    kind: str
+    quad: np.ndarray
+    score: float = 1.0  # from 0 to 1
+    module: float | None = None  # codes: the estimated side of one module, in pixels
+    upright: float = 1.0  # text: the chance that the quad's top is the text's top, and not its bottom
+    bend: float = 0.0  # text: how far the middle of a curved line hangs below the quad's middle, in pixels
+    track: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """A line of text, a code or another object. `text` is None where it was only located."""
+
+    kind: str
+    text: str | None
+    confidence: float
+    quad: np.ndarray
+    track: int | None = None
+    reader: str | None = None
+    format: str | None = None
+    bytes: "Payload | None" = None  # set where the payload is not text
+
+    def to_dict(self) -> dict[str, Any]:
+        optional = {"format": self.format, "bytes": b64encode(self.bytes).decode() if self.bytes else None}
+        return {
+            "kind": self.kind,
+            "text": self.text,
+            **{name: value for name, value in optional.items() if value},
+            "confidence": round(float(self.confidence), 3),
+            "track": self.track,
+            "reader": self.reader,
+            "quad": self.quad.astype(float).round(2).tolist(),
+        }
+
+
+Payload = bytes  # inside Detection, the field hides the built-in name
+Readings = dict[Region, list[Detection]]  # each region that was read, and what it held, if anything
+
+
+@dataclass(frozen=True)
+class Event:
+    type: Literal["appeared", "changed", "left"]
+    track: int
+    kind: str
+    text: str | None
+    since: float  # when it really happened, which may be a few frames back
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"since": round(self.since, 6)}
+
+
+@dataclass(eq=False)
+class Result:
+    """All that is known about one frame."""
+
+    frame: Frame = field(repr=False)
+    detections: list[Detection]
+    events: list[Event] = field(default_factory=list)
+    unread: int = 0  # regions that a work budget left for later frames, or left out
+    timings: dict[str, float] = field(default_factory=dict, repr=False)  # seconds in each stage
+    extras: dict[str, Any] = field(default_factory=dict, repr=False)  # what the user's own stages gave
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that `--jsonl` writes."""
+        width, height = self.frame.size
+        return {
+            "source": self.frame.source,
+            "frame": self.frame.index,
+            "time": round(self.frame.time, 6),
+            "width": width,
+            "height": height,
+            "detections": [detection.to_dict() for detection in self.detections],
+            "events": [event.to_dict() for event in self.events],
+            "unread": self.unread,
+        }
+
+    def draw(self) -> np.ndarray:
+        """A copy of the frame with outlines and labels."""
+        from vision_text.core.drawing import annotated  # Pillow and fonts load only for those who draw
+
+        return annotated(self.frame.image, self.detections)

@@ -1,0 +1,1 @@
+"""From a frame to the regions that are worth reading."""

@@ -1,0 +1,1 @@
+"""From regions to detections, through the readers."""

@@ -1,0 +1,1 @@
+"""Identities, votes and events across frames."""
