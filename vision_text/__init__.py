@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vision_text.core.errors import InputError, ReaderUnavailable, UsageError, VisionTextError
     from vision_text.core.frame import Frame
+    from vision_text.core.onnx import onnx_session
     from vision_text.core.reader import Reader, Reading, reader
     from vision_text.core.result import Detection, Event, Region, Result
     from vision_text.core.stage import Stage, stage
@@ -25,13 +26,14 @@ __all__ = [
     "Stage",
     "UsageError",
     "VisionTextError",
+    "onnx_session",
     "read",
     "reader",
     "stage",
 ]
 
 # Searched in this order on first use, so that `--help` and plugins do not wait for Numba.
-_HOMES = ("core.errors", "core.stage", "core.reader", "core.frame", "core.result", "pipeline")
+_HOMES = ("core.errors", "core.stage", "core.onnx", "core.reader", "core.frame", "core.result", "pipeline")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,27 +1,71 @@
 """The settings that `Pipeline` and the commands share."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import Any
 
+from vision_text.core.errors import UsageError
+from vision_text.core.formats import DEFAULT, parse_formats
 from vision_text.core.stage import Stage
 
+PRESETS = ("default", "classic")
 
-@dataclass(frozen=True)
+
+@dataclass
 class Settings:
-    only: str | None = None  # "text" or "code"
+    only: str | None = None  # "text", "code", or the kind of a cascade in `model`
     track: bool = True
-    preset: str = "default"  # or "classic"
+    preset: str = "default"
     readers: Sequence[Any] = ()  # names, functions, classes or instances, tried in this order within a kind
-    reader_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by reader name
-    roi: Sequence[float] | None = None  # x, y, width, height, in pixels
+    reader_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by the reader's name
+    roi: Sequence[int] | None = None  # x, y, width and height, in pixels
     allow: str | None = None
     match: str | None = None
-    lang: str | Sequence[str] | None = None  # ISO 639-1 codes
-    formats: str | Sequence[str] | None = None
-    min_confidence: float | None = None
-    model: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None
+    lang: Sequence[str] = ()  # ISO 639-1 codes
+    formats: Sequence[str] = ()
+    min_confidence: float = 0.5
+    model: Sequence[str | PathLike[str]] = ()
     threads: int | None = None
     debug: str | PathLike[str] | None = None
     stages: Sequence[Stage] = ()
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        """None stands for the default. A list may be one item, or a string with commas where it is of names."""
+        if unknown := given.keys() - (known := [setting.name for setting in fields(cls)]):
+            raise UsageError(f"there is no setting {min(unknown)!r}; there are: {', '.join(known)}")
+        given = {name: value for name, value in given.items() if value is not None}
+        for name in given.keys() & {"lang", "formats", "roi"}:
+            given[name] = re.findall(r"[^,+\s]+", given[name]) if isinstance(given[name], str) else given[name]
+        for name in given.keys() & {"readers", "model", "stages"}:
+            given[name] = given[name] if isinstance(given[name], list | tuple) else [given[name]]
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        self.formats = parse_formats(self.formats) or DEFAULT
+        if self.preset not in PRESETS:
+            raise UsageError(f"there is no preset {self.preset!r}; there are: {', '.join(PRESETS)}")
+        if not 0 <= self.min_confidence <= 1:
+            raise UsageError("the least confidence must be between 0 and 1")
+        if self.threads is not None and self.threads < 1:
+            raise UsageError("there must be one thread or more")
+        if self.allow == "":
+            raise UsageError("allow needs one character or more")
+        if self.roi is not None:
+            self.roi = _checked_roi(self.roi)
+        try:
+            re.compile(self.match or "")
+        except re.error as error:
+            raise UsageError(f"the pattern {self.match!r} is not a regular expression: {error}") from None
+
+
+def _checked_roi(roi: Sequence[Any]) -> tuple[int, int, int, int]:
+    try:
+        x, y, width, height = map(int, roi)
+        if min(x, y) >= 0 and min(width, height) > 0:
+            return x, y, width, height
+    except (TypeError, ValueError):
+        pass
+    raise UsageError("the region of interest must be x,y,width,height in whole pixels")

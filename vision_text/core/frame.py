@@ -7,6 +7,9 @@ import numpy as np
 
 from vision_text.core.errors import InputError
 
+MOST_PIXELS = 300_000_000
+LONGEST_SIDE = 32_000  # OpenCV's warps address pixels with 16 bits
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -16,7 +19,10 @@ class Frame:
     time: float = 0.0
     index: int = 0
     source: str | None = None
-    still: bool = False  # a picture on its own, not part of a stream: no tracks reach or leave it
+    still: bool = False  # a picture on its own: no tracks reach or leave it
+    last: bool = False  # its source has no more
+    captured: float | None = None  # live: when it arrived, by `time.monotonic`
+    dropped: int = 0  # live: how many frames were passed over before it
 
     @property
     def size(self) -> tuple[int, int]:
@@ -24,8 +30,38 @@ class Frame:
         return self.image.shape[1], self.image.shape[0]
 
 
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MOST_PIXELS or max(width, height) > LONGEST_SIDE:
+        limit = f"{MOST_PIXELS // 10**6} megapixels and {LONGEST_SIDE} pixels a side"
+        raise InputError(f"{name}: {width} x {height} pixels is over the limit of {limit}")
+
+
 def as_bgr(image: np.ndarray) -> np.ndarray:
-    """A grey or BGR array as a frame's image."""
-    if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim not in (2, 3) or not image.size:
-        raise InputError("a frame must be a grey or BGR array")
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else np.ascontiguousarray(image)
+    """A grey, BGR or BGRA array of any depth as a frame's image. It is never the caller's own memory."""
+    if not isinstance(image, np.ndarray):
+        hint = " (did the camera give no frame?)" if image is None else ""
+        raise InputError(f"a frame must be a NumPy array, not {type(image).__name__}{hint}")
+    channels = 1 if image.ndim == 2 else image.shape[2] if image.ndim == 3 else 0
+    if channels not in (1, 3, 4) or not image.size or image.dtype.kind not in "buif":
+        raise InputError(f"a frame must be a grey, BGR or BGRA array, not {image.dtype} of the shape {image.shape}")
+    check_size("the frame", image.shape[1], image.shape[0])
+    if channels == 4:
+        return _flattened(_eight_bit(image[..., :3]), _eight_bit(image[..., 3]))
+    return cv2.cvtColor(_eight_bit(image), cv2.COLOR_GRAY2BGR) if channels == 1 else _eight_bit(image)
+
+
+def _eight_bit(image: np.ndarray) -> np.ndarray:
+    """Deeper data is scaled by its own brightest value, since 10 and 12 bits come in 16 as well."""
+    if image.dtype == np.uint8:
+        return image.copy(order="C")
+    values = np.nan_to_num(image.astype(np.float32, order="C"), copy=False, posinf=0, neginf=0).clip(0)
+    return np.rint(values * (255 / (values.max() or 1))).astype(np.uint8)
+
+
+def _flattened(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Light content goes on black and dark content on white."""
+    if not alpha.any() or alpha.min() == 255:  # screen grabbers leave the fourth channel at zero
+        return colour
+    ground = np.full_like(colour, 0 if np.mean(cv2.mean(colour, alpha)[:3]) > 140 else 255)
+    weight = alpha.astype(np.float32) / 255
+    return cv2.blendLinear(colour, ground, weight, 1 - weight)

@@ -63,3 +63,11 @@ def iou(a: np.ndarray, b: np.ndarray) -> float:
 def touching(xyxy: np.ndarray, others_xyxy: np.ndarray) -> np.ndarray:
     """Indices of the boxes that meet this one: a cheap test to run before `cover` or `iou`."""
     return np.flatnonzero(((others_xyxy[:, :2] < xyxy[2:]) & (others_xyxy[:, 2:] > xyxy[:2])).all(axis=1))
+
+
+def unhidden(quads: list[np.ndarray], share: float) -> np.ndarray:
+    """Which quads stay, taken in order, if one goes when those that stayed cover this share of it."""
+    boxes, kept = np.array([xyxy_of(quad) for quad in quads]), np.zeros(len(quads), bool)
+    for index, quad in enumerate(quads):
+        kept[index] = sum(cover(quad, quads[other]) for other in touching(boxes[index], boxes) if kept[other]) < share
+    return kept

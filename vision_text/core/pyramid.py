@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from threading import RLock
+from contextlib import nullcontext
+from threading import Lock
 from typing import Generic, TypeVar
 
 import cv2
@@ -17,11 +18,12 @@ class Levels(Generic[T]):
     """A value for each pyramid level, made on first use and only once."""
 
     def __init__(self, make: Callable[[int], T]) -> None:
-        self._make, self._lock = make, RLock()
+        self._make = make
+        self._locks: dict[int, Lock] = {}
         self._made: dict[int, T] = {}
 
     def __getitem__(self, level: int) -> T:
-        with self._lock:
+        with self._locks.setdefault(level, Lock()):
             if level not in self._made:
                 self._made[level] = self._make(level)
             return self._made[level]
@@ -36,12 +38,13 @@ class Pyramid:
         self.depth = 1 + max(0, int(per_octave * math.log2(min(self.size) / SMALLEST_SIDE)))
 
         # No closure refers to `self` or to its own `Levels`: a cycle would keep each frame alive until a collection.
-        octaves = [image]
+        octaves, halving = [image], Lock()
 
         def shrunk(level: int) -> np.ndarray:
             octave, step = divmod(level, per_octave)
-            while len(octaves) <= octave:
-                octaves.append(_halved(octaves[-1]))
+            with halving if octave else nullcontext():
+                while len(octaves) <= octave:
+                    octaves.append(_halved(octaves[-1]))
             factor = 2 ** (-step / per_octave)
             return cv2.resize(octaves[octave], None, fx=factor, fy=factor) if step else octaves[octave]
 

@@ -34,6 +34,8 @@ class Reader(Protocol):
 
 T = TypeVar("T", bound=Callable[..., Any])
 
+NAMED: dict[str, Any] = {}  # the readers that were given a name, by which settings can ask for them
+
 
 def reader(
     kind: str = "text", image: str = "colour", *, name: str | None = None, height: int = 48, thread_safe: bool = False
@@ -42,12 +44,15 @@ def reader(
 
     `image` is how it wants its crops: "colour", "grey", "otsu", "niblack" or "sauvola".
     `height` is the height of a text crop in pixels. Only `thread_safe` readers are called from several threads.
+    A `name` registers the reader.
     """
 
     def mark(target: T) -> T:
         traits = {"name": name or target.__name__, "kind": kind, "image": image, "height": height}
         for trait, value in (traits | {"thread_safe": thread_safe}).items():
             setattr(target, trait, value)
+        if name:
+            NAMED[name] = target
         return target
 
     return mark

@@ -19,7 +19,6 @@ class Region:
     module: float | None = None  # codes: the estimated side of one module, in pixels
     upright: float = 1.0  # text: the chance that the quad's top is the text's top, and not its bottom
     bend: float = 0.0  # text: how far the middle of a curved line hangs below the quad's middle, in pixels
-    track: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +71,7 @@ class Result:
     detections: list[Detection]
     events: list[Event] = field(default_factory=list)
     unread: int = 0  # regions that a work budget left for later frames, or left out
+    age: float | None = None  # live: seconds from the frame's arrival to this result
     timings: dict[str, float] = field(default_factory=dict, repr=False)  # seconds in each stage
     extras: dict[str, Any] = field(default_factory=dict, repr=False)  # what the user's own stages gave
 
@@ -87,6 +87,8 @@ class Result:
             "detections": [detection.to_dict() for detection in self.detections],
             "events": [event.to_dict() for event in self.events],
             "unread": self.unread,
+            **({} if self.age is None else {"age": round(self.age, 4), "dropped": self.frame.dropped}),
+            **({"last": True} if self.frame.last else {}),
         }
 
     def draw(self) -> np.ndarray:

@@ -1,24 +1,59 @@
 """The one pool of threads that a pipeline's stages share."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+MOST_DEFAULT_THREADS = 8
+
+
+def default_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_DEFAULT_THREADS)
+
+
+def in_order(executor: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+    """Like `executor.map`, but it runs only so far ahead of its consumer."""
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(executor.submit(work, item))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
 
 class Workers:
+    """Results come in the order of the items. Work that is started from a worker stays on that worker."""
+
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
         self._pool: ThreadPoolExecutor | None = None
+        self._local = threading.local()
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Results in the order of the items, whatever the number of threads. `work` must not call `map`."""
-        if self.threads == 1 or len(items) < 2:
-            return [work(item) for item in items]
-        self._pool = self._pool or ThreadPoolExecutor(self.threads, "vision-text")
-        return list(self._pool.map(work, items))
+        pool = self._pool_for(items)
+        return list(pool.map(work, items) if pool else map(work, items))
+
+    def stream(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        pool = self._pool_for(items)
+        return in_order(pool, work, items, 2 * self.threads) if pool else map(work, items)
+
+    def _pool_for(self, items: Sequence[T]) -> ThreadPoolExecutor | None:
+        if self.threads == 1 or len(items) < 2 or hasattr(self._local, "is_worker"):
+            return None
+        self._pool = self._pool or ThreadPoolExecutor(self.threads, "vision-text", setattr, (self._local, "is_worker", 1))
+        return self._pool
 
     def close(self) -> None:
         if self._pool:

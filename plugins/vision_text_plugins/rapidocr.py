@@ -1,0 +1,96 @@
+"""The default text reader: the PP-OCR recogniser that RapidOCR ships.
+
+Only the model file is taken from the `rapidocr` package. Importing it would add most of a second and a log
+handler, and its decoder hides the probabilities that `allow` needs.
+"""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from itertools import groupby
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vision_text import ReaderUnavailable, Reading, UsageError, onnx_session, reader
+
+BUNDLED_MODEL = "models/PP-OCRv6_rec_small.onnx"
+LANGUAGES = {  # whose letters the bundled model has
+    *("af", "ca", "cs", "cy", "da", "de", "en", "es", "et", "eu", "fi", "fr", "ga", "gl", "hr", "hu", "id", "is"),
+    *("it", "ja", "la", "lt", "lv", "ms", "mt", "nl", "no", "pl", "pt", "ro", "sk", "sl", "sq", "sv", "sw", "tr", "zh"),
+}
+HEIGHT = 48
+STEP = 8  # pixels of width for each output
+SQUEEZE = 0.8
+PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
+
+
+@reader(kind="text", image="colour", name="rapidocr", height=HEIGHT, thread_safe=True)
+class RapidOcr:
+    """`model` is a PP-OCR recogniser in ONNX that carries its alphabet, as RapidOCR's do."""
+
+    def __init__(self, model: str | None = None, allow: str | None = None, lang: Sequence[str] = ()) -> None:
+        if model is None and (lacking := [code for code in lang if code not in LANGUAGES]):
+            raise UsageError(
+                f"reader rapidocr cannot read the language {lacking[0]!r}: use --reader tesseract, "
+                "or give it a model for that script with --reader-option rapidocr.model=FILE"
+            )
+        self._path, self._allow = Path(model) if model else _bundled_model(), allow
+        self._lock = Lock()
+        self._session: Any = None
+        if model:
+            self.prepare()
+
+    def prepare(self) -> None:
+        """Loads the model, which otherwise waits for the first line."""
+        with self._lock:
+            if self._session is None:
+                session = onnx_session(self._path)
+                characters = session.get_modelmeta().custom_metadata_map.get("character")
+                if characters is None:
+                    raise ReaderUnavailable(f"{self._path}: this model does not carry its alphabet")
+                self._alphabet = ["", *characters.splitlines(), " "]
+                self._allowed = [index for index, sign in enumerate(self._alphabet) if sign and sign in (self._allow or "")]
+                self._session = session
+
+    def __call__(self, crop: np.ndarray) -> Reading | None:
+        self.prepare()
+        width = STEP * max(4, round(crop.shape[1] * HEIGHT / crop.shape[0] * SQUEEZE / STEP))
+        pixels = cv2.resize(crop, (width, HEIGHT), interpolation=cv2.INTER_AREA).transpose(2, 0, 1)[None]
+        feed = {self._session.get_inputs()[0].name: pixels.astype(np.float32, order="C") / 127.5 - 1}
+        words = self._words(self._session.run(None, feed)[0][0])
+        if not words:
+            return None
+        chances = np.array([chance for word in words for _, chance in word])
+        return Reading(" ".join("".join(sign for sign, _ in word) for word in words), _confidence(chances))
+
+    def _words(self, chances: np.ndarray) -> list[list[tuple[str, float]]]:
+        """Greedy CTC decoding. A word that cannot be spelt in the allowed characters is left out."""
+        best, signs = chances.argmax(axis=1), []
+        for index, run in groupby(range(len(best)), best.__getitem__):
+            if index:
+                step = max(run, key=chances[:, index].__getitem__)
+                signs.append(self._restricted(self._alphabet[index], chances[step], index))
+        words = [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
+        return [word for word in words if all(sign for sign, _ in word)]
+
+    def _restricted(self, sign: str, chances: np.ndarray, index: int) -> tuple[str, float]:
+        if self._allow is None or sign in self._allow or sign.isspace():
+            return sign, float(chances[index])
+        substitute = max(self._allowed, key=chances.__getitem__, default=0)
+        if substitute and chances[substitute] >= PLAUSIBLE:
+            return self._alphabet[substitute], min(1.0, float(chances[substitute] + chances[index]))
+        return "", 0.0
+
+
+def _confidence(chances: np.ndarray) -> float:
+    return float(np.clip(chances.mean(), 0, 1))
+
+
+def _bundled_model() -> Path:
+    package = find_spec("rapidocr")
+    if not (package and package.origin and (path := Path(package.origin).parent / BUNDLED_MODEL).exists()):
+        raise ReaderUnavailable("reader rapidocr needs its engine: pip install 'rapidocr>=3.10,<3.11'")
+    return path

@@ -1,0 +1,29 @@
+"""Cuts quads out of a frame."""
+
+import cv2
+import numpy as np
+
+from vision_text.core.geometry import area, quad_of_xyxy
+from vision_text.core.pyramid import Pyramid
+
+
+def crop_to_frame(quad: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The homography from a crop of this width and height to its quad."""
+    return cv2.getPerspectiveTransform(quad_of_xyxy(0, 0, *size), quad.astype(np.float32))
+
+
+def on_pixel_centres(homography: np.ndarray, shrink: float = 1) -> np.ndarray:
+    """A homography between continuous coordinates, for OpenCV's, which count pixels, on a shrunk target."""
+    to_index = np.array([[1 / shrink, 0, -0.5], [0, 1 / shrink, -0.5], [0, 0, 1]])
+    return to_index @ homography @ np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+
+
+def cut(
+    pyramid: Pyramid, quad: np.ndarray, size: tuple[int, int], grey: bool = False, smooth: bool = False
+) -> np.ndarray:
+    """The quad's content, upright, from the smallest level that has the detail. `smooth` enlarges bicubically."""
+    level = pyramid.level_for(np.sqrt(area(quad) / (size[0] * size[1])) * 1.1)
+    homography = on_pixel_centres(crop_to_frame(quad, size), pyramid.scale(level))
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if smooth else cv2.INTER_LINEAR)
+    image = (pyramid.grey if grey else pyramid.colour)[level]
+    return cv2.warpPerspective(image, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

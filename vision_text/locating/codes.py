@@ -1,0 +1,59 @@
+"""From the code cascade to regions, each with the size of its modules."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import cv2
+import numpy as np
+
+from vision_text.core.formats import SQUARE
+from vision_text.core.geometry import quad_of_xyxy, unhidden
+from vision_text.core.pyramid import Levels, Pyramid
+from vision_text.core.result import Region
+from vision_text.core.workers import Workers
+from vision_text.locating.cascade import Cascade, Windows, joined
+from vision_text.locating.clusters import blobs, certainty
+from vision_text.locating.integrals import Integral
+
+LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
+DETAIL = 7  # the mean step between neighbouring pixels, in grey levels, that fine modules at least make
+EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
+LEAST_SCORE = 0.15
+INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
+
+
+def scan(
+    cascade: Cascade, workers: Workers, pyramid: Pyramid, integrals: Levels[Integral], search: np.ndarray | None
+) -> Windows:
+    if search is not None:
+        return cascade.scan(workers, pyramid, integrals, search)
+    large = [n for n in cascade.levels(pyramid) if np.prod(pyramid.size) / pyramid.scale(n) ** 2 > LARGE_LEVEL]
+
+    def scan_level(level: int) -> Windows:
+        detailed = _detailed(pyramid.colour[level]) if level in large else None
+        return cascade.scan_level(pyramid, integrals, level, detailed)
+
+    return joined(workers.map(scan_level, cascade.levels(pyramid))) if large else cascade.scan(workers, pyramid, integrals)
+
+
+def _detailed(image: np.ndarray) -> np.ndarray:
+    """A coarse mask of where a code with small modules could be, judged from every twelfth row."""
+    rows = cv2.cvtColor(image[6::12], cv2.COLOR_BGR2GRAY)
+    width = (rows.shape[1] - 1) // 12 * 12
+    steps = cv2.resize(cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), None, fx=1 / 12, fy=1, interpolation=cv2.INTER_AREA)
+    busy = cv2.erode((cv2.blur(steps, (2, 1)) > DETAIL).view(np.uint8), np.ones((2, 2), np.uint8))
+    return cv2.dilate(busy, np.ones((5, 5), np.uint8)) > 0
+
+
+def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: np.ndarray | None) -> list[Region]:
+    """The surest first. After a full search the whole frame follows, with a score of 0, for the reader's own search."""
+    regions = []
+    for level, centres, margins in blobs(cascade, windows):
+        if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= LEAST_SCORE:
+            centre, size, angle = cv2.minAreaRect(centres[margins >= 0.2 * margins.max()].astype(np.float32))
+            quad = cv2.boxPoints((centre, np.add(size, 2 * INSET * cascade.unit).tolist(), angle))
+            scale = pyramid.scale(level)
+            regions.append(Region("code", quad * np.float32(scale), score, module=cascade.unit * scale))
+    regions.sort(key=lambda region: -region.score)
+    regions = list(compress(regions, unhidden([region.quad for region in regions], 0.5)))
+    return [*regions, Region("code", quad_of_xyxy(0, 0, *pyramid.size), 0)] if search is None else regions

@@ -1,0 +1,110 @@
+"""The line stage: runs the network where the text cascade fired, and settles what the levels found."""
+
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vision_text.core.geometry import axes, sides, turned, unhidden
+from vision_text.core.pyramid import Pyramid
+from vision_text.core.result import Region
+from vision_text.core.workers import Workers
+from vision_text.locating.cascade import Cascade, Windows
+from vision_text.locating.clusters import blobs, overlapping
+from vision_text.locating.network import GRAIN, LineNetwork
+from vision_text.locating.strips import ON_STRIP, Line, lines_in
+
+LEAST_EVIDENCE = 3.0  # the summed margins of a blob that is worth a look
+CONTEXT = 16  # pixels around a blob's window centres
+GROWTH = 48  # pixels added where a strip runs out of its tile
+BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
+UPRIGHT_ODDS = 2.5  # the log-odds for a level line being upright, before any evidence
+
+
+class Tile(NamedTuple):
+    level: int
+    xyxy: np.ndarray  # in the level's pixels
+
+
+def text_tiles(cascade: Cascade, windows: Windows) -> list[Tile]:
+    """The parts of the pyramid that the cascade keeps."""
+    boxes: dict[int, list[np.ndarray]] = {}
+    for level, centres, margins in blobs(cascade, windows, reach=2):
+        if margins.sum() >= LEAST_EVIDENCE:
+            boxes.setdefault(level, []).append(np.r_[centres.min(axis=0) - CONTEXT, centres.max(axis=0) + CONTEXT])
+    return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in _merged(np.array(found))]
+
+
+def _merged(xyxy: np.ndarray) -> np.ndarray:
+    while len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
+        xyxy = np.array([np.r_[xyxy[members, :2].min(axis=0), xyxy[members, 2:].max(axis=0)] for members in groups])
+    return xyxy
+
+
+def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile]) -> list[Region]:
+    largest_first = sorted(tiles, key=lambda tile: -np.prod(tile.xyxy[2:] - tile.xyxy[:2]))
+    found = workers.map(partial(_tile_lines, network, pyramid), largest_first)
+    return _oriented(_best_of_overlapping([line for lines in found for line in lines]))
+
+
+def _tile_lines(network: LineNetwork, pyramid: Pyramid, tile: Tile) -> list[Line]:
+    """Quads and bends come back in the frame's pixels; heights stay in the level's."""
+    image, xyxy = pyramid.colour[tile.level], tile.xyxy
+    limits = np.r_[0, 0, image.shape[1::-1]]
+    for growth in (GROWTH, 3 * GROWTH, 9 * GROWTH, 0):
+        corner, size = _on_grain(xyxy, limits)
+        strip, shape = network(_cut(image, corner, size))
+        xyxy = np.r_[corner, corner + size]
+        rims = strip[:, 0], strip[0], strip[:, -1], strip[-1]
+        runs_out = np.array([rim.max() > ON_STRIP for rim in rims]) & np.r_[corner > 0, xyxy[2:] < limits[2:]]
+        if not runs_out.any():
+            break
+        xyxy = xyxy + runs_out * growth * np.array([-1, -1, 1, 1])
+    scale = pyramid.scale(tile.level)
+    return [
+        line._replace(quad=((line.quad + corner) * scale).astype(np.float32), bend=line.bend * scale)
+        for line in lines_in(strip, shape)
+    ]
+
+
+def _on_grain(xyxy: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The corner and size of a box that the network accepts. It may overhang the level a little."""
+    low, high = np.maximum(xyxy[:2], -GRAIN // 4), np.minimum(xyxy[2:], limits[2:] + GRAIN // 4)
+    size = np.maximum(high - low + GRAIN // 2, 2 * GRAIN) // GRAIN * GRAIN
+    return (low + high - size) // 2, size
+
+
+def _cut(image: np.ndarray, corner: np.ndarray, size: np.ndarray) -> np.ndarray:
+    (left, top), (right, bottom) = np.maximum(corner, 0), np.minimum(corner + size, image.shape[1::-1])
+    extra = top - corner[1], corner[1] + size[1] - bottom, left - corner[0], corner[0] + size[0] - right
+    return cv2.copyMakeBorder(image[top:bottom, left:right], *map(int, extra), cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def _best_of_overlapping(lines: list[Line]) -> list[Line]:
+    """Most lines are seen on two levels. The surer, longer and better sized sighting wins."""
+
+    def merit(line: Line) -> float:
+        return float(line.score + 0.25 * np.log(sides(line.quad)[0]) - 0.25 * np.log(line.height / BEST_HEIGHT) ** 2)
+
+    lines = sorted(lines, key=merit, reverse=True)
+    return list(compress(lines, unhidden([line.quad for line in lines], 0.45)))
+
+
+def _oriented(lines: list[Line]) -> list[Region]:
+    """Upright wins unless the line itself, or the lines that run parallel to it, speak against it."""
+    if not lines:
+        return []
+    along = np.array([axes(line.quad)[0] for line in lines])
+    along /= np.hypot(*along.T)[:, None]
+    # "98" upside down is a flawless "86", so a short line is poor evidence.
+    evidence = np.array([line.forwards * min(1, np.divide(*sides(line.quad)) / 4) for line in lines])
+    regions = []
+    for line, direction, own in zip(lines, along, evidence, strict=True):
+        agreement = along @ direction
+        others = (evidence * agreement)[abs(agreement) > 0.9].sum() - own
+        odds = own + np.clip(others, -4, 4) + UPRIGHT_ODDS * direction[0]
+        quad, bend = (line.quad, line.bend) if odds >= 0 else (turned(line.quad, 2), -line.bend)
+        regions.append(Region("text", quad, line.score, upright=float(1 / (1 + np.exp(-abs(odds)))), bend=bend))
+    return regions

@@ -1,0 +1,164 @@
+"""The pipeline: frames in, results out."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from time import monotonic
+from typing import Any, TypeVar
+
+import numpy as np
+
+from vision_text.core.errors import InputError, UsageError
+from vision_text.core.frame import Frame, as_bgr
+from vision_text.core.result import Event, Result
+from vision_text.core.stage import Stage
+from vision_text.core.workers import Workers, default_threads
+from vision_text.graph import Graph
+from vision_text.sample import sample_frames
+from vision_text.settings import Settings
+from vision_text.sources import is_bag, recording, with_last_marked
+from vision_text.sources.images import files_in, is_animation, is_picture, load_image, picture_frames
+from vision_text.sources.live import LiveSource, is_camera
+from vision_text.tracking.tracker import Tracker
+from vision_text.wiring import Wiring
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+OUTPUTS = ("detections", "events", "unread")
+
+
+class Pipeline:
+    """Reads one stream at a time, from one thread at a time. The keywords are the fields of `Settings`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = Settings.of(**settings)
+        self._workers, self._tracker = Workers(self.settings.threads or default_threads()), Tracker()
+        wiring = Wiring(self.settings, self._workers)
+        self._readers = wiring.readers
+        self._still = self._graph(wiring.stages(None))
+        self._stream = self._graph(wiring.stages(self._tracker)) if self.settings.track else self._still
+        self._count, self._epoch = 0, monotonic()
+
+    def _graph(self, ours: list[Stage]) -> Graph:
+        theirs = list(self.settings.stages)
+        if strays := [each for each in theirs if not isinstance(each, Stage)]:
+            raise UsageError(f"{strays[0]!r} is not a stage: wrap it with vision_text.stage(takes, gives)")
+        given = {"frame", *(name for each in ours for name in each.gives)}
+        self._extras = [name for each in theirs for name in each.gives if name not in given]
+        if self.settings.debug is not None:
+            from vision_text.sinks.debug import debug_stage
+
+            theirs.append(debug_stage(Path(self.settings.debug), given))
+        return Graph([*ours, *theirs], ["frame"], [*OUTPUTS, *self._extras])
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        """By name, in the order in which they run. Each can be called alone."""
+        return {each.name: each for each in self._stream.stages}
+
+    def compute(self, image: np.ndarray, name: str) -> Any:
+        """One named value for a single picture, by running only the stages that lead to it."""
+        return Graph([s for s in self._still.stages if s.gives], ["frame"], [name]).run(frame=Frame(as_bgr(image)))[0][name]
+
+    def process(self, frame: np.ndarray | Frame, time: float | None = None) -> Result:
+        """The next frame of a stream: a grey, BGR or BGRA array. Without `time`, in seconds, it takes the clock's."""
+        if not isinstance(frame, Frame):
+            frame = Frame(as_bgr(frame), monotonic() - self._epoch)
+        if frame.source is None and not frame.still:
+            frame = replace(frame, index=self._count, time=frame.time if time is None else float(time))
+            self._count += 1
+        values, timings = (self._still if frame.still else self._stream).run(frame=frame)
+        events = values["events"] + (self.flush() if frame.last and not frame.still else [])
+        age = None if frame.captured is None else monotonic() - frame.captured
+        extras = {name: values[name] for name in self._extras}
+        return Result(frame, values["detections"], events, values["unread"], age, timings, extras)
+
+    def read(self, picture: str | PathLike[str] | np.ndarray) -> Result:
+        """One picture on its own, read in full. Open tracks are not touched."""
+        if isinstance(picture, str | PathLike):
+            return self.process(Frame(load_image(Path(picture)), source=str(picture), still=True, last=True))
+        return self.process(Frame(as_bgr(picture), still=True, last=True))
+
+    def run(self, source: int | str | PathLike[str] | Iterable[np.ndarray | Frame]) -> Iterator[Result]:
+        """The results of a camera, a URL, a video, a bag, a picture, a folder of pictures, or an iterable of frames."""
+        if isinstance(source, np.ndarray) and (source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)):
+            raise UsageError("run takes a source of frames; for one array use read or process")
+        if isinstance(source, int | str | PathLike) and is_camera(source):
+            source = LiveSource(source)  # type: ignore[arg-type]
+        if isinstance(source, LiveSource):
+            self.prepare()
+            return self.stream(source)
+        if not isinstance(source, str | PathLike):
+            return self.stream(with_last_marked(map(self._framed, source)))  # type: ignore[arg-type]
+        path = Path(source)
+        if path.is_dir() and not is_bag(path):
+            if not (paths := files_in(path, is_picture)):
+                raise InputError(f"{path}: there are no pictures in this folder")
+            pages = self.map(lambda each: [self.process(frame) for frame in picture_frames(each)], paths)
+            return (result for results in pages for result in results)
+        if is_picture(path) and not is_animation(path):
+            return map(self.process, picture_frames(path))
+        return self.stream(with_last_marked(recording(path)))
+
+    def stream(self, frames: Iterable[Frame]) -> Iterator[Result]:
+        """Where the frames end without one marked last, one more result carries the closing events."""
+        self.flush()
+        frame = None
+        try:
+            for frame in frames:
+                yield self.process(frame)
+            if frame and (events := self.flush()):
+                yield Result(replace(frame, index=frame.index + 1), [], events)
+        finally:
+            getattr(frames, "close", lambda: None)()
+
+    def map(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """For work that reads single pictures: runs it side by side, unless the user's own code is involved."""
+        is_safe = not self.settings.stages and not self.settings.debug and all(r.thread_safe for r in self._readers)
+        return self._workers.stream(work, items) if is_safe else map(work, items)
+
+    def prepare(self) -> None:
+        """Loads the engines and kernels now, so that the first frames of a live stream are not late."""
+        with Pipeline(only=self.settings.only, model=self.settings.model, readers="none") as rehearsal:
+            for image in sample_frames(2):
+                rehearsal.process(image)
+        for reader in self._readers:
+            reader.prepare()
+
+    def flush(self) -> list[Event]:
+        """Ends the open tracks."""
+        self._count = 0
+        return self._tracker.flush()
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def __enter__(self) -> "Pipeline":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _framed(self, item: np.ndarray | Frame) -> Frame:
+        return item if isinstance(item, Frame) else Frame(as_bgr(item), monotonic() - self._epoch)
+
+
+def read(picture: str | PathLike[str] | np.ndarray, **settings: Any) -> Result:
+    """Reads one picture, from a path or an array. With settings, a `Pipeline` that you keep is faster."""
+    if not settings:
+        return _default_pipeline().read(picture)
+    with Pipeline(**settings) as pipeline:
+        return pipeline.read(picture)
+
+
+@cache
+def _default_pipeline() -> Pipeline:
+    return Pipeline(track=False)
+
+
+if hasattr(os, "register_at_fork"):  # a forked child has none of the pool's threads
+    os.register_at_fork(after_in_child=_default_pipeline.cache_clear)

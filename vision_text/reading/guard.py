@@ -1,0 +1,77 @@
+"""Stands between the pipeline and a reader, so that a faulty reader cannot take a stream down."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from vision_text.core.errors import UsageError
+from vision_text.core.reader import Reading
+from vision_text.core.workers import Workers
+from vision_text.reading.binarize import STYLES
+
+log = logging.getLogger(__name__)
+
+
+class GuardedReader:
+    """Always answers with a list of valid readings. Each kind of fault is logged once."""
+
+    def __init__(self, reader: Any) -> None:
+        self._reader = reader
+        self.name: str = getattr(reader, "name", None) or getattr(reader, "__name__", type(reader).__name__)
+        self.kind: str = getattr(reader, "kind", "text")
+        self.image: str = getattr(reader, "image", "colour")
+        self.height: int = getattr(reader, "height", 48)
+        self.thread_safe = getattr(reader, "thread_safe", False)
+        self._lock = nullcontext() if self.thread_safe else Lock()
+        self._reported: set[type] = set()
+        if not callable(reader) and not hasattr(reader, "read_batch"):
+            raise UsageError(f"{reader!r} is not a reader: it cannot be called with a crop")
+        if self.image not in STYLES:
+            raise UsageError(f"reader {self.name} asks for the image {self.image!r}; there are: {', '.join(STYLES)}")
+
+    def workers(self, pool: Workers) -> Workers:
+        """A reader that is not thread-safe stays on the caller's thread."""
+        return pool if self.thread_safe else Workers(1)
+
+    def prepare(self) -> None:
+        """Lets a reader that loads its engine late do so now."""
+        getattr(self._reader, "prepare", lambda: None)()
+
+    def read(self, crop: np.ndarray) -> list[Reading]:
+        return self.read_all([crop], Workers(1))[0]
+
+    def read_all(self, crops: Sequence[np.ndarray], pool: Workers) -> list[list[Reading]]:
+        if crops and hasattr(self._reader, "read_batch"):
+            return self._guarded(lambda: self._reader.read_batch(crops), len(crops))
+        return self.workers(pool).map(lambda crop: self._guarded(lambda: [self._reader(crop)], 1)[0], crops)
+
+    def _guarded(self, call: Callable[[], Any], count: int) -> list[list[Reading]]:
+        try:
+            with self._lock:
+                answers = [_checked(answer) for answer in call()]
+            if len(answers) != count:
+                raise TypeError(f"it gave {len(answers)} answers for {count} crops")
+            return answers
+        except Exception as error:
+            if type(error) not in self._reported:
+                self._reported.add(type(error))
+                log.error("reader %s failed, and its crop is passed on: %s: %s", self.name, type(error).__name__, error)
+            return [[] for _ in range(count)]
+
+
+def _checked(answer: Any) -> list[Reading]:
+    readings = [] if answer is None else answer if isinstance(answer, list) else [answer]
+    for reading in readings:
+        if not isinstance(reading, Reading) or not isinstance(reading.text, str):
+            raise TypeError(f"it returned {reading!r}, not a Reading of a string")
+        if not 0 <= reading.confidence <= 1:
+            raise ValueError(f"its confidence {reading.confidence} is not between 0 and 1")
+        if reading.quad is not None and not (np.shape(reading.quad) == (4, 2) and np.isfinite(reading.quad).all()):
+            raise ValueError("its quad is not four (x, y) corners")
+        if not isinstance(reading.bytes, bytes | None) or not isinstance(reading.format, str | None):
+            raise TypeError("its bytes or its format have the wrong type")
+    return readings

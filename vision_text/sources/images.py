@@ -1,0 +1,120 @@
+"""Pictures and folders of them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
+from pathlib import Path
+from threading import RLock
+from typing import IO
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from vision_text.core.errors import InputError
+from vision_text.core.frame import Frame, as_bgr, check_size
+
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+HEIC_SUFFIXES = (".heic", ".heif")
+PILLOW_LIMIT = 89_000_000  # pixels from which Pillow suspects a decompression bomb
+
+_limit_lock = RLock()
+
+
+@cache
+def _formats() -> list[str]:
+    with suppress(ImportError):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+    Image.init()
+    return [name for name in FORMATS if name in Image.OPEN]
+
+
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """Ours is higher, and Pillow's can only be set for the whole process."""
+    with _limit_lock:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _open(path: Path | IO[bytes]) -> Image.Image:
+    with _without_pillows_limit():
+        return Image.open(path, formats=_formats())
+
+
+def is_picture(path: Path) -> bool:
+    """By its name, so that a damaged picture is reported, or else by its content."""
+    formats, suffix = _formats(), path.suffix.lower()
+    if suffix in HEIC_SUFFIXES or Image.registered_extensions().get(suffix) in formats:
+        return True
+    with suppress(Exception), _open(path):
+        return True
+    return False
+
+
+def is_animation(path: Path) -> bool:
+    with suppress(Exception), _open(path) as picture:
+        return picture.format == "GIF" and getattr(picture, "is_animated", False)
+    return False
+
+
+def files_in(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
+    """In the folder and those below it, hidden ones aside."""
+    shown = (path for path in folder.rglob("*") if not any(part[0] == "." for part in path.relative_to(folder).parts))
+    return sorted(path for path in shown if path.is_file() and wanted(path))
+
+
+def load_image(path: Path) -> np.ndarray:
+    return next(picture_frames(path)).image
+
+
+def picture_frames(path: Path) -> Iterator[Frame]:
+    """One frame, or one for each page of a TIFF."""
+    with _errors_named(path), path.open("rb") as file:
+        yield from decoded_frames(file, str(path))
+
+
+def decoded_frames(file: IO[bytes], name: str) -> Iterator[Frame]:
+    with _errors_named(name), _open(file) as picture:
+        pages = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
+        for page in range(pages):
+            if page:
+                picture.seek(page)
+            check_size(name, *picture.size)
+            with _without_pillows_limit() if picture.width * picture.height > PILLOW_LIMIT else nullcontext():
+                image = _pixels(picture, file)
+            yield Frame(image, index=page, source=name, still=True, last=page == pages - 1)
+
+
+@contextmanager
+def _errors_named(name: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except UnidentifiedImageError:
+        needs_extra = str(name).lower().endswith(HEIC_SUFFIXES) and "HEIF" not in _formats()
+        cause = "HEIC needs the heic extra: pip install pillow-heif" if needs_extra else "not a picture, or a damaged one"
+        raise InputError(f"{name}: {cause}") from None
+    except InputError:
+        raise
+    except Exception as error:  # decoders raise errors of every type
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or f'damaged picture ({error})'}") from None
+
+
+def _pixels(picture: Image.Image, file: IO[bytes]) -> np.ndarray:
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith(("I", "F")):
+        return as_bgr(np.asarray(picture))
+    if picture.has_transparency_data:
+        return as_bgr(cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
+    image = cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+    if image[::8].max() < 64 and getattr(picture, "n_frames", 1) == 1:
+        # Pillow keeps only the high byte of 16-bit colour, which is next to nothing of 10 to 14 bits.
+        file.seek(0)
+        deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        return image if deep is None else as_bgr(deep)
+    return image

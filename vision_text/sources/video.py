@@ -1,0 +1,84 @@
+"""Video files, decoded by FFmpeg: upright, and with each frame's true time."""
+
+import re
+import subprocess
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO
+
+import numpy as np
+
+from vision_text.core.errors import InputError
+from vision_text.core.ffmpeg import input_file, start_ffmpeg
+from vision_text.core.frame import Frame, check_size
+
+SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
+FRAME = re.compile(r"showinfo.* n: *\d+ pts: *(\S+) .* s:(\d+)x(\d+)")
+CLOCK = re.compile(r"showinfo.*config in time_base: (\d+/\d+), frame_rate: (\d+)/(\d+)")
+DURATION = re.compile(r"\[info\] +Duration: (\d+):(\d+):([\d.]+)")
+FAULT = re.compile(r"\[(?:error|fatal)\] (.*)|\[warning\] (.*corrupt.*)", re.IGNORECASE)
+
+
+class VideoFile:
+    """Iterating decodes it. A damaged file gives the frames that it has, and then an InputError."""
+
+    def __init__(self, path: Path, start: float = 0.0, end: float | None = None) -> None:
+        self.path, self.start, self.end = path, start, end
+        self.duration: float | None = None  # known once the first frame has come
+        self._rate = 30.0
+        self._faults: list[str] = []
+
+    def __iter__(self) -> Iterator[Frame]:
+        try:
+            self.path.open("rb").close()
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}") from None
+        source = "-loglevel", "level+info", *input_file(self.path, self.start, self.end), "-map", "0:V:0"
+        # Frames are renumbered after they are logged, as the raw output refuses times that repeat.
+        raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
+        headers: SimpleQueue[tuple[float, int, int] | None] = SimpleQueue()
+        count, time = 0, 0.0
+        with start_ffmpeg(*source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as decoder:
+            log = Thread(target=self._read_log, args=(decoder.stderr, headers), daemon=True)
+            log.start()
+            try:
+                while header := headers.get():
+                    if not count:  # FFmpeg scales later frames to the size of the first
+                        first, (width, height) = round(header[0] * self._rate) if self.start else 0, header[1:]
+                        check_size(self.path, width, height)
+                    image = np.empty((height, width, 3), np.uint8)
+                    if decoder.stdout.readinto(image.data) < image.size:  # type: ignore[union-attr]
+                        break
+                    time = header[0]
+                    yield Frame(image, time, first + count, str(self.path))
+                    count += 1
+                decoder.wait()
+            finally:
+                decoder.kill()
+                log.join()
+        if not count:
+            past_the_end = self.duration is not None and self.start >= self.duration and not self._faults
+            cause = f"it ends at {self.duration} s" if past_the_end else "not a video, or a damaged one"
+            raise InputError(f"{self.path}: {cause}")
+        if self._faults or decoder.returncode:
+            cause = self._faults[0] if self._faults else "the decoder stopped"
+            raise InputError(f"{self.path}: damaged or ended early; read {count} frames, up to {time:.2f} s ({cause})")
+
+    def _read_log(self, log: IO[bytes], headers: "SimpleQueue[tuple[float, int, int] | None]") -> None:
+        tick, time = Fraction(1), self.start - 1 / self._rate
+        try:
+            for line in (line.decode(errors="replace") for line in log):
+                if found := FRAME.search(line):
+                    time = time + 1 / self._rate if found[1] == "NOPTS" else self.start + float(int(found[1]) * tick)
+                    headers.put((time, int(found[2]), int(found[3])))
+                elif found := CLOCK.search(line):
+                    tick, self._rate = Fraction(found[1]), int(found[2]) / max(int(found[3]), 1) or self._rate
+                elif found := DURATION.search(line):
+                    self.duration = 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])
+                elif not self._faults and (found := FAULT.search(line)):
+                    self._faults.append((found[1] or found[2]).strip())
+        finally:
+            headers.put(None)

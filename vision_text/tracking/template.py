@@ -1,0 +1,173 @@
+"""What a track looked like when it was read: used to find it again, and to notice that it has changed."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.geometry import area, grown, quad_of_xyxy, sides, transformed
+from vision_text.core.kernels import inlined, kernel
+from vision_text.core.pyramid import Pyramid
+
+LINE_HEIGHT, CODE_SIDE, LONGEST = 14, 40, 320  # pixels of a template
+REACH = 28  # template pixels searched in each direction for a track that has jumped
+ALIKE = 0.7  # correlation from which a patch shows the same thing
+SPOT = (6, 8)  # template pixels; about one character, the smallest change that matters
+WARP_TERMS = 8
+
+
+class Sighting(NamedTuple):
+    quad: np.ndarray
+    likeness: float  # correlation with the template
+    change: float  # the worst spot that neither motion, blur nor light explains, as a share of the contrast
+    sharpness: float  # compared with the template
+
+
+class Template:
+    def __init__(self, pyramid: Pyramid, quad: np.ndarray, is_line: bool) -> None:
+        width, height = (max(side, 1) for side in sides(quad))
+        zoom = min(1, LINE_HEIGHT / min(width, height) if is_line else CODE_SIDE / np.sqrt(width * height))
+        # The margin at a line's ends shows a character that is added there.
+        margin = np.multiply((0.6, 0.15) if is_line else (0.1, 0.1), min(width, height))
+        outline = grown(quad, *margin)
+        self.size = tuple(int(np.clip(side * zoom, 8, LONGEST)) for side in sides(outline))
+        self.height = height
+        self._quad = transformed(quad, np.linalg.inv(crop_to_frame(outline, self.size)))
+        self._channel = int(cv2.meanStdDev(cut(pyramid, outline, self.size))[1].argmax())
+        self._pixels = self._sampled(pyramid, crop_to_frame(outline, self.size))
+        self._basis = _basis(self._pixels)
+        normal = (self._basis @ self._basis.T).astype(float)
+        normal += np.diag(1e-4 * np.diag(normal) + 1e-3)
+        self._solver = np.linalg.inv(normal).astype(np.float32) @ self._basis
+
+    def look(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
+        """Aligns the template, starting from a quad that is within about two of its pixels."""
+        homography = cv2.getPerspectiveTransform(self._quad, quad)
+        image, scale = self._level(pyramid, homography)
+        homography[:2] /= scale
+        patch, residual = np.empty_like(self._pixels), np.empty_like(self._pixels)
+        likeness, gain, sharpness = _align(image, self._channel, homography, self._basis, self._solver, patch, residual)
+        found = transformed(self._quad, homography) * np.float32(scale)
+        if not (likeness > 0 and cv2.isContourConvex(found) and 0.5 < area(found) / max(area(quad), 1) < 2):
+            return Sighting(quad, 0.0, np.inf, 0.0)
+        change = np.sqrt(cv2.blur(residual * residual, SPOT).max()) / (gain * self._pixels.std() + 4)
+        return Sighting(found, likeness, float(change), sharpness)
+
+    def search(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
+        """As `look`, from the best match in the neighbourhood."""
+        homography = cv2.getPerspectiveTransform(self._quad, quad)
+        width, height = self.size
+        around = transformed(quad_of_xyxy(-REACH, -REACH, width + REACH, height + REACH), homography)
+        if not cv2.isContourConvex(around):
+            return self.look(pyramid, quad)
+        patch = cut(pyramid, around, (width + 2 * REACH, height + 2 * REACH))[..., self._channel].astype(np.float32)
+        best = cv2.minMaxLoc(cv2.matchTemplate(patch, self._pixels, cv2.TM_CCOEFF_NORMED))[3]
+        return self.look(pyramid, transformed(self._quad + best - REACH, homography))
+
+    def _level(self, pyramid: Pyramid, homography: np.ndarray) -> tuple[np.ndarray, float]:
+        shrink = np.sqrt(area(transformed(self._quad, homography)) / area(self._quad))
+        level = pyramid.level_for(shrink) // pyramid.per_octave * pyramid.per_octave
+        return pyramid.colour[level], pyramid.scale(level)
+
+    def _sampled(self, pyramid: Pyramid, homography: np.ndarray) -> np.ndarray:
+        image, scale = self._level(pyramid, homography)
+        patch = np.empty(self.size[::-1], np.float32)
+        _sample(image, self._channel, np.diag([1 / scale, 1 / scale, 1]) @ homography, patch)
+        return cv2.GaussianBlur(patch, (3, 3), 0.5)
+
+
+def _basis(pixels: np.ndarray) -> np.ndarray:
+    """Ways in which a patch can differ from the template and still be the same thing, one to a row.
+
+    They are the template itself, the eight terms of a homography, blur in three directions, and a slope of light.
+    """
+    height, width = pixels.shape
+    y, x = np.indices(pixels.shape, np.float32) + np.float32([0.5 - height / 2, 0.5 - width / 2])[:, None, None]
+
+    def slopes(plane: np.ndarray) -> list[np.ndarray]:
+        return [cv2.Sobel(plane, -1, *axis, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE) for axis in ((1, 0), (0, 1))]
+
+    dx, dy = slopes(pixels)
+    outwards = dx * x + dy * y
+    warps = dx * x, dx * y, dx, dy * x, dy * y, dy, -outwards * x, -outwards * y
+    blurs = *slopes(dx), slopes(dy)[1]
+    return np.array([pixels - pixels.mean(), *warps, *blurs, x, y, np.ones_like(x)], np.float32).reshape(15, -1)
+
+
+@kernel
+def _sample(image: np.ndarray, channel: int, h: np.ndarray, patch: np.ndarray) -> None:
+    """Bilinear. Points outside the image, and those that are not numbers, take its edge."""
+    rows, columns = image.shape[0] - 1, image.shape[1] - 1
+    for row in range(patch.shape[0]):
+        for column in range(patch.shape[1]):
+            u, v = column + 0.5, row + 0.5
+            depth = 1 / (h[2, 0] * u + h[2, 1] * v + h[2, 2])
+            x = _within((h[0, 0] * u + h[0, 1] * v + h[0, 2]) * depth - 0.5, columns)
+            y = _within((h[1, 0] * u + h[1, 1] * v + h[1, 2]) * depth - 0.5, rows)
+            left, top = int(x), int(y)
+            right, bottom, dx, dy = min(left + 1, columns), min(top + 1, rows), x - left, y - top
+            above = image[top, left, channel] * (1 - dx) + image[top, right, channel] * dx
+            below = image[bottom, left, channel] * (1 - dx) + image[bottom, right, channel] * dx
+            patch[row, column] = above * (1 - dy) + below * dy
+
+
+@inlined
+def _within(value: float, most: int) -> float:
+    return min(value, most) if value > 0 else 0.0
+
+
+@kernel
+def _align(
+    image: np.ndarray,
+    channel: int,
+    homography: np.ndarray,
+    basis: np.ndarray,
+    solver: np.ndarray,
+    patch: np.ndarray,
+    residual: np.ndarray,
+) -> tuple[float, float, float]:
+    """Inverse compositional alignment, which refines `homography` in place. Gives likeness, gain and sharpness."""
+    seen, left_over = patch.reshape(-1), residual.reshape(-1)
+    terms, step = np.empty(len(basis)), np.empty((3, 3))
+    half_width, half_height = patch.shape[1] / 2, patch.shape[0] / 2
+    for _ in range(8):
+        _sample(image, channel, homography, patch)
+        for term in range(len(basis)):
+            terms[term] = _dot(solver[term], seen)
+        if terms[0] < 0.05:
+            return 0.0, 0.0, 0.0
+        moved = 0.0
+        for term in range(WARP_TERMS):
+            step[term // 3, term % 3] = -terms[1 + term] / terms[0]
+        step[2, 2] = 0
+        for row in range(3):
+            reach = abs(step[row, 0]) * half_width + abs(step[row, 1]) * half_height + abs(step[row, 2])
+            moved += reach * (half_width if row == 2 else 1)
+        if moved < 0.15:
+            break
+        for row in range(3):  # homography @ (identity + step), with the step about the template's centre
+            a, b = homography[row, 0], homography[row, 1]
+            c = homography[row, 2] + a * half_width + b * half_height
+            da = a * step[0, 0] + b * step[1, 0] + c * step[2, 0]
+            db = a * step[0, 1] + b * step[1, 1] + c * step[2, 1]
+            homography[row, 0] += da
+            homography[row, 1] += db
+            homography[row, 2] += a * step[0, 2] + b * step[1, 2] - da * half_width - db * half_height
+    mean = np.float32(_dot(seen, basis[-1]) / len(seen))
+    for i in range(len(seen)):
+        left_over[i] = seen[i]
+        seen[i] -= mean
+    for term in range(len(basis)):
+        for i in range(len(seen)):
+            left_over[i] -= np.float32(terms[term]) * basis[term, i]
+    likeness = _dot(seen, basis[0]) / np.sqrt(_dot(seen, seen) * _dot(basis[0], basis[0]) + 1e-6)
+    return likeness, terms[0], -(terms[9] + terms[11]) / terms[0]
+
+
+@inlined
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total  # type: ignore[return-value]

@@ -1,0 +1,100 @@
+"""One line or code over time: its place, its votes, and when it is worth reading."""
+
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from vision_text.core.geometry import sides
+from vision_text.core.result import Detection, Region
+from vision_text.tracking.template import ALIKE, Sighting, Template
+
+CHANGED = 0.45  # a Sighting's change from which the content may be another
+JUMP = 0.15  # and a rise from one frame to the next that motion, blur and light do not cause
+SAME_VIEW = 0.05  # below this change another reading could only repeat the last
+GRACE = 1  # frames for which a doubted track may still show its text
+SETTLED = 25.0  # votes after which only a better view is read: one all but certain reading, or a few good ones
+BALLOTS = 7
+OVERTAKE = 1.25  # how far a rival's votes must lead before the text changes
+
+Content = tuple[str | None, bytes | None]
+
+
+def content(reading: Detection) -> Content:
+    return reading.text, reading.bytes
+
+
+@dataclass(eq=False)
+class Track:
+    region: Region  # its quad is always the current one
+    template: Template
+    since: float  # when its content came
+    id: int | None = None  # given when it is announced
+    shown: Detection | None = None
+    ballots: deque[tuple[Detection, float]] = field(default_factory=lambda: deque(maxlen=BALLOTS))
+    sighting: Sighting = field(init=False)
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2, np.float32))  # on top of the camera's
+    reads: int = 0  # failed ones included
+    frames_unread: int = 0
+    doubted_since: float | None = None  # when its pixels stopped showing what was read
+    frames_doubted: int = 0
+
+    def __post_init__(self) -> None:
+        self.anchor(self.region, self.template)
+
+    @property
+    def quad(self) -> np.ndarray:
+        return self.region.quad
+
+    @property
+    def lost(self) -> bool:
+        return self.sighting.likeness < ALIKE
+
+    @property
+    def visible(self) -> bool:
+        return self.shown is not None and not self.lost and self.frames_doubted <= GRACE
+
+    def anchor(self, region: Region, template: Template) -> None:
+        """Takes the present view as the one to compare with."""
+        self.region, self.template, self.sighting = region, template, Sighting(region.quad, 1.0, 0.0, 0.0)
+        self.doubted_since, self.frames_doubted, self.frames_unread = None, 0, 0
+
+    def see(self, sighting: Sighting, expected: np.ndarray, time: float) -> None:
+        """Takes in how the template fits this frame. A lost track moves as expected."""
+        jumped, self.sighting = sighting.change > self.sighting.change + JUMP, sighting
+        if self.doubted_since is None and (self.lost or jumped or sighting.change > CHANGED):
+            self.doubted_since = time
+        elif not self.lost and sighting.change < JUMP:  # whatever hid it has passed
+            self.doubted_since = None
+        self.frames_doubted = 0 if self.doubted_since is None else self.frames_doubted + 1
+        self.frames_unread += 1
+        self.region = replace(self.region, quad=expected if self.lost else sighting.quad)
+
+    def vote(self, reading: Detection, weight: float) -> None:
+        self.ballots.append((reading, weight / (1.02 - reading.confidence) if reading.text is not None else 1e-3))
+
+    def votes(self, reading: Detection) -> list[float]:
+        return [votes for ballot, votes in self.ballots if content(ballot) == content(reading)]
+
+    def winner(self) -> Detection:
+        """The best ballot for the leading content. What is shown keeps its place against a narrow lead."""
+
+        def standing(ballot: Detection) -> tuple[float, float]:
+            holds = self.shown is not None and content(ballot) == content(self.shown)
+            return sum(self.votes(ballot)) * (OVERTAKE if holds else 1), ballot.confidence
+
+        return max((ballot for ballot, _ in self.ballots), key=standing)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether it is worth reading again. The pauses double, so that what cannot be read costs little."""
+        if self.shown is None and self.ballots and self.reads < 5:
+            return True  # it waits for readings that agree
+        closer = sides(self.quad)[1] > 1.4 * self.template.height or self.sighting.sharpness > 0.4
+        if self.shown is not None and self.shown.text is not None:
+            if self.region.kind == "code":
+                return self.sighting.change > CHANGED / 2 and self.frames_unread >= 4  # to renew its template
+            if sum(self.votes(self.shown)) >= SETTLED:
+                return closer and self.shown.confidence < 0.98
+        pause = min(2**self.reads, 4) if self.region.kind == "code" else 2 * 2 ** min(self.reads, 6)
+        return closer or (self.frames_unread >= pause and self.sighting.change > SAME_VIEW)

@@ -1,0 +1,158 @@
+"""Labelled folders: images with a `truth.jsonl` in the result format."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vision_text.core.errors import InputError
+from vision_text.core.geometry import axes, quad_of_xyxy, sides, transformed, turned
+from vision_text.core.pyramid import Pyramid
+from vision_text.sources.images import load_image
+
+WORD_GAP = 1.0  # in heights: words that are further apart are separate lines
+SYNTHETIC_SHARE = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    kind: str
+    quad: np.ndarray
+    text: str | None = None
+    ignore: bool = False  # neither a positive nor a negative
+    bend: float = 0.0  # as in Region, but as a share of the height
+    modules: float | None = None  # codes: how many lie between the top and the bottom
+
+    def moved(self, homography: np.ndarray) -> "Label":
+        return replace(self, quad=transformed(self.quad, homography))
+
+    @cached_property
+    def height(self) -> float:
+        """Measured at a right angle to the line, so that a shear does not add to it."""
+        return cv2.contourArea(self.quad) / max(sides(self.quad)[0], 1e-6)
+
+
+class Scene:
+    """A picture and its labels, loaded or drawn on first use."""
+
+    def __init__(self, make: Callable[[], tuple[np.ndarray, list[Label]]]) -> None:
+        self.make = make
+
+    @cached_property
+    def _made(self) -> tuple[Pyramid, list[Label]]:
+        image, labels = self.make()
+        return Pyramid(image), labels
+
+    @property
+    def pyramid(self) -> Pyramid:
+        return self._made[0]
+
+    @property
+    def labels(self) -> list[Label]:
+        return self._made[1]
+
+    @cached_property
+    def lines(self) -> list[Label]:
+        """The labels, with neighbouring words joined."""
+        return joined_words(self.labels)
+
+
+def read_truth(folder: Path) -> list[tuple[Path, list[Label] | None]]:
+    """Each image with its labels. A row without `detections` is a cropped word, and has None."""
+    path = folder / "truth.jsonl"
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or 'not UTF-8 text'}") from None
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                row = json.loads(line)
+                cropped = "text" in row and "detections" not in row
+                rows.append((folder / row["source"], None if cropped else _labels(row["detections"])))
+            except KeyError as error:
+                raise InputError(f"{path}, line {number}: the field {error} is missing") from None
+            except (ValueError, TypeError) as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    if not rows:
+        raise InputError(f"{path}: there are no rows")
+    return rows
+
+
+def _labels(detections: list[dict[str, Any]]) -> list[Label]:
+    labels = []
+    for found in detections:
+        quad = np.array(found["quad"], np.float32)
+        if quad.shape != (4, 2) or not np.isfinite(quad).all():
+            raise ValueError("a quad must be four [x, y] corners")
+        labels.append(Label(found["kind"], quad, found.get("text"), bool(found.get("ignore"))))
+    return labels
+
+
+def load_folders(folders: Sequence[Path]) -> tuple[list[list[Scene]], list[Path]]:
+    """The scenes of each folder that has some, and the cropped words of all."""
+    truths = [read_truth(folder) for folder in folders]
+    scenes = [[Scene(partial(_photo, *row)) for row in rows if row[1] is not None] for rows in truths]  # type: ignore[arg-type]
+    return [group for group in scenes if group], [path for rows in truths for path, labels in rows if labels is None]
+
+
+def _photo(path: Path, labels: list[Label]) -> tuple[np.ndarray, list[Label]]:
+    return load_image(path), [_along_its_length(label) for label in labels]
+
+
+def _along_its_length(label: Label) -> Label:
+    """Public sets give a vertical line as an upright box; ours runs along it, from the top down."""
+    width, height = sides(label.quad)
+    is_vertical = label.kind == "text" and height > 1.6 * width and len(label.text or "...") > 2
+    return replace(label, quad=turned(label.quad, 1)) if is_vertical else label
+
+
+def joined_words(labels: list[Label]) -> list[Label]:
+    """Words that follow each other become one line."""
+    words = [label for label in labels if label.kind == "text" and label.text and not label.ignore]
+    lines = [[word] for word in words]
+    for word in words:
+        for other in (other for other in words if other is not word and _follows(other, word)):
+            first, second = (next(line for line in lines if member in line) for member in (word, other))
+            if first is not second:
+                first += second
+                lines.remove(second)
+    return [label for label in labels if label not in words] + [_joined(line) for line in lines]
+
+
+def _follows(word: Label, before: Label) -> bool:
+    along = axes(before.quad)[0] / max(sides(before.quad)[0], 1e-6)
+    step = (word.quad[0] + word.quad[3] - before.quad[1] - before.quad[2]) / 2
+    low, high = sorted((word.height, before.height))
+    gap, offset = step @ along, abs(step @ [-along[1], along[0]])
+    return bool(-0.6 * low < gap < WORD_GAP * high and offset < 0.33 * high and high < 1.9 * low)
+
+
+def _joined(words: list[Label]) -> Label:
+    if len(words) == 1:
+        return words[0]
+    along = np.sum([axes(word.quad)[0] for word in words], axis=0)
+    words = sorted(words, key=lambda word: float(word.quad.mean(axis=0) @ along))
+    corners = np.concatenate([word.quad for word in words])
+    # The labelled boxes of a slightly tilted line are often upright, so the tightest box gives its angle.
+    box = cv2.boxPoints(cv2.minAreaRect(corners))
+    x = max(box - np.roll(box, 1, axis=0), key=lambda side: side @ along / max(np.hypot(*side), 1e-6))
+    basis = np.array([x, [-x[1], x[0]]]) / max(np.hypot(*x), 1e-6)
+    inside = corners @ basis.T
+    quad = quad_of_xyxy(*inside.min(axis=0), *inside.max(axis=0)) @ basis
+    return Label("text", quad.astype(np.float32), " ".join(word.text or "" for word in words))
+
+
+def mixed(photos: list[list[Scene]], synthetic: list[Scene]) -> tuple[list[list[Scene]], np.ndarray]:
+    """Groups of scenes, and how often to draw from each. The root keeps one large folder from drowning the others."""
+    weights = np.sqrt([sum(0.5 + sum(not label.ignore for label in scene.labels) for scene in group) for group in photos])
+    if not synthetic:
+        return photos, weights / weights.sum()
+    shares = np.append((1 - SYNTHETIC_SHARE) * weights / max(weights.sum(), 1), SYNTHETIC_SHARE)
+    return [*photos, synthetic], shares / shares.sum()
