@@ -38,7 +38,7 @@ class Pipeline:
         self.settings = Settings.of(**settings)
         self._workers, self._tracker = Workers(self.settings.threads or default_threads()), Tracker()
         wiring = Wiring(self.settings, self._workers)
-        self._readers = wiring.readers
+        self.cascades, self._readers = wiring.cascades, wiring.readers
         self._still = self._graph(wiring.stages(None))
         self._stream = self._graph(wiring.stages(self._tracker)) if self.settings.track else self._still
         self._count, self._epoch = 0, monotonic()

@@ -43,13 +43,13 @@ def _stage(name: str, takes: str, gives: str, run: Callable[..., Any]) -> Stage:
 class Wiring:
     def __init__(self, settings: Settings, workers: Workers) -> None:
         self._settings, self._workers, self._classic = settings, workers, settings.preset == "classic"
-        self._cascades, self._network = self._models()
+        self.cascades, self._network = self._models()
         self.readers = self._readers()
 
     def stages(self, tracker: Tracker | None) -> list[Stage]:
         """Without a tracker, every frame is searched and read in full."""
-        settings, kinds = self._settings, list(self._cascades)
-        per_octave = max(cascade.per_octave for cascade in self._cascades.values())
+        settings, kinds = self._settings, list(self.cascades)
+        per_octave = max(cascade.per_octave for cascade in self.cascades.values())
         pattern = re.compile(settings.match) if settings.match else None
         follow, match, vote = (tracker.follow, tracker.match, tracker.vote) if tracker else (_afresh, _read_all, _as_read)
         return [
@@ -66,7 +66,7 @@ class Wiring:
         ]
 
     def _locating(self, kind: str) -> list[Stage]:
-        cascade, windows, regions = self._cascades[kind], f"{kind}_windows", f"{kind}_regions"
+        cascade, windows, regions = self.cascades[kind], f"{kind}_windows", f"{kind}_regions"
         scan = codes.scan if kind == "code" and not self._classic else Cascade.scan
         stages = [_stage(f"{kind}_cascade", "pyramid integrals search", windows, partial(scan, cascade, self._workers))]
         if kind == "text" and self._network:
@@ -121,14 +121,14 @@ class Wiring:
         for name, preset in CLASSIC_OPTIONS.items() if self._classic else ():
             options[name] = preset | options.get(name, {})
         readers = [load_reader(spec, options, shared) for spec in settings.readers if spec != "none"]
-        if strays := [reader for reader in readers if reader.kind not in {"text", "code", *self._cascades}]:
+        if strays := [reader for reader in readers if reader.kind not in {"text", "code", *self.cascades}]:
             raise UsageError(f"reader {strays[0].name} reads the kind {strays[0].kind!r}, which no model locates")
         for kind, name in DEFAULT_READERS[settings.preset].items():
-            if kind in self._cascades and "none" not in settings.readers and all(r.kind != kind for r in readers):
+            if kind in self.cascades and "none" not in settings.readers and all(r.kind != kind for r in readers):
                 readers.append(load_reader(name, options, shared))
         if unused := settings.reader_options.keys() - {reader.name for reader in readers}:
             raise UsageError(f"there are options for the reader {min(unused)!r}, which is not in use")
-        return [reader for reader in readers if reader.kind in self._cascades]
+        return [reader for reader in readers if reader.kind in self.cascades]
 
 
 def _within(frame: Frame, roi: Any) -> np.ndarray:

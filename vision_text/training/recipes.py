@@ -57,11 +57,11 @@ RECIPES = {
         inset=(0.3, 0.25),
         slack=(0.8, 0.6),
         turns=True,
-        stages=(4, 8, 12, 24, 32, 48),
-        depth=5,
-        hit_rate=0.8,
+        stages=(2, 4, 8, 12, 18, 28, 40, 48),
+        depth=6,
+        hit_rate=0.68,
         families=(*BLOCK_FAMILIES, "colour"),
-        positives=80_000,
+        positives=120_000,
     ),
     "code": Recipe(
         kind="code",
@@ -73,10 +73,11 @@ RECIPES = {
         inset=(3.5, 3.5),
         slack=(3, 3),
         turns=True,
-        stages=(3, 6, 12, 24, 40, 56, 64),
-        depth=4,
-        hit_rate=0.8,
+        stages=(2, 4, 8, 16, 24, 40, 56, 64, 64),
+        depth=5,
+        hit_rate=0.62,
         families=(*BLOCK_FAMILIES, "scanlines"),
+        positives=70_000,
     ),
     "classic": Recipe(
         kind="text",
@@ -97,13 +98,18 @@ RECIPES = {
 }
 
 
-def object_recipe(kind: str, labels: list[Label]) -> Recipe:
+def object_window(labels: list[Label]) -> tuple[int, int]:
     """For a user's own kind: the window frames the whole object, with a cell of margin."""
     aspect = float(np.clip(np.median([np.divide(*sides(label.quad)) for label in labels]), 0.25, 4))
-    width, height = (4 * round(side / 4) for side in (24 * aspect**0.5, 24 / aspect**0.5))
+    return 4 * round(6 * aspect**0.5) + 8, 4 * round(6 / aspect**0.5) + 8
+
+
+def object_recipe(kind: str, window: tuple[int, int]) -> Recipe:
+    height = window[1] - 8
+    aspect = (window[0] - 8) / height
     return Recipe(
         kind=kind,
-        window=(width + 8, height + 8),
+        window=window,
         stride=(4, 4),
         per_octave=4,
         found=(0.88 * height, 1.14 * height),
@@ -115,5 +121,5 @@ def object_recipe(kind: str, labels: list[Label]) -> Recipe:
         depth=3,
         hit_rate=0.95,
         families=(*BLOCK_FAMILIES, "colour"),
-        positives=min(20_000, 100 * len(labels)),
+        positives=10_000,
     )

@@ -34,7 +34,8 @@ class Sampler:
     def _angle(self, rng: Generator) -> float:
         return any_angle(rng) if self.recipe.turns else rng.normal(0, 2)
 
-    def positives(self, count: int, rng: Generator) -> np.ndarray:
+    def positives(self, count: int, rng: Generator, plain: bool = False) -> np.ndarray:
+        """`plain` windows are neither turned nor recoloured."""
         recipe, windows = self.recipe, []
         for scene in self._scenes(20 * count, rng):
             labels = [label for label in scene.lines if is_wanted(recipe, label)]
@@ -45,7 +46,8 @@ class Sampler:
                 sag = 4 * label.bend * along * (1 - along) * (label.quad[3] - label.quad[0])
                 centre = corner + along * (right - corner) + across * (below - corner) + sag
                 shrink = max(recipe.size(label) / log_uniform(rng, *recipe.found), 0.8)
-                windows.append(recoloured(view(scene, [], centre, shrink, self._angle(rng), self.size)[0], rng))
+                window = view(scene, [], centre, shrink, 0 if plain else self._angle(rng), self.size)[0]
+                windows.append(window if plain else _lit(window, rng))
             if len(windows) == count:
                 break
         if not windows:
@@ -60,7 +62,7 @@ class Sampler:
             shrink = 0.9 * max(1.0, min(scene.pyramid.size) / 160) ** (rng.random() ** 2)
             centre = rng.uniform(0.15, 0.85, 2) * scene.pyramid.size
             image, labels = view(scene, scene.lines, centre, shrink, self._angle(rng), VIEW)
-            image = recoloured(image, rng)
+            image = _lit(image, rng)
             integral = integrals(Pyramid(image))[0]
             origins, centres = cascade.grid(integral)
             free = is_background(self.recipe, labels, centres) & ((centres >= half) & (centres <= VIEW - half)).all(axis=1)
@@ -71,6 +73,11 @@ class Sampler:
             if len(windows) >= count:
                 break
         return np.array(windows, np.uint8).reshape(-1, *self.size[::-1], 3), accepted / max(seen, 1)
+
+
+def _lit(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Recoloured, and now and then all but dark."""
+    return cv2.convertScaleAbs(recoloured(image, rng), alpha=rng.uniform(0.1, 0.4) if rng.random() < 0.06 else 1)
 
 
 def is_wanted(recipe: Recipe, label: Label) -> bool:

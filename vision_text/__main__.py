@@ -1,0 +1,4 @@
+from vision_text.cli import main
+
+if __name__ == "__main__":
+    main()

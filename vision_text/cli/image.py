@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from vision_text.cli.options import Cluster, Jobs, Jsonl, Resume, with_settings
+
+
+@with_settings
+def image(
+    settings: dict[str, Any],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Pictures, and folders of them.", readable=False)],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="PATH", help="A file or a folder for annotated pictures.")
+    ] = None,
+    jsonl: Jsonl = None,
+    resume: Resume = False,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
+) -> None:
+    """Read pictures.
+
+    \b
+    vision-text image sign.jpg -o annotated.png
+    vision-text image photos/ --only code --jsonl codes.jsonl
+    vision-text image meter.jpg --allow 0123456789. --roi 200,100,400,150
+    """
+    from vision_text.cli.batch import Batch
+    from vision_text.cli.jobs import Job
+    from vision_text.cli.paths import check_outputs, destinations, expanded
+    from vision_text.sinks.images import SUFFIXES
+    from vision_text.sources.images import is_picture
+
+    files = expanded(paths, is_picture, output)
+    annotated = destinations(files, output, SUFFIXES)
+    check_outputs([*files, *(settings["model"] or ())], [jsonl, *annotated.values()])
+    Batch(settings, jsonl, resume, jobs, cluster).run([Job(file, annotated.get(file)) for file in files])

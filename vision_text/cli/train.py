@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def train(
+    model: Annotated[str, Argument(help="text, code, classic, lines, or the kind of your own labels.")],
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders of pictures with a truth.jsonl.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model: .npz, or .onnx for lines.")],
+    seed: Annotated[int, Option(min=0, help="Fixes every random choice.")] = 0,
+    scenes: Annotated[int | None, Option(min=0, metavar="N", help="Synthetic scenes to add.")] = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Lines: steps of training.")] = None,
+    positives: Annotated[int | None, Option(min=100, metavar="N", help="Cascades: windows of each class.")] = None,
+    stages: Annotated[str | None, Option(metavar="N,N,...", help="Cascades: the trees of each stage.")] = None,
+    depth: Annotated[int | None, Option(min=1, max=8, help="Cascades: of the trees; 1 gives stumps.")] = None,
+    asymmetry: Annotated[float | None, Option(min=0, metavar="K", help="Cascades: 0 is symmetric boosting.")] = None,
+    hit_rate: Annotated[float | None, Option(min=0.1, max=1, help="Cascades: the share of positives to pass.")] = None,
+    features: Annotated[str | None, Option(metavar="NAMES", help="Cascades: the feature families to use.")] = None,
+) -> None:
+    """Train a cascade or the line network. The same command goes on from where it was interrupted.
+
+    \b
+    vision-text train text signs/ street/ backgrounds/ -o text.npz
+    vision-text train lines signs/ street/ backgrounds/ -o lines.onnx
+    vision-text train bolt my-bolts/ -o bolt.npz
+    """
+    from vision_text.cli.console import needing_extra, tell
+    from vision_text.cli.paths import check_outputs
+    from vision_text.core.errors import UsageError
+
+    if output.suffix != (suffix := ".onnx" if model == "lines" else ".npz"):
+        raise UsageError(f"{output}: the name of this model must end in {suffix}")
+    if stages and not all(count.isdecimal() and int(count) for count in stages.split(",")):
+        raise UsageError(f"--stages takes numbers of trees such as 4,8,16, not {stages!r}")
+    check_outputs([], [output])
+    changes = {"positives": positives, "depth": depth, "asymmetry": asymmetry, "hit_rate": hit_rate}
+    lists = {"stages": stages and tuple(map(int, stages.split(","))), "families": features and tuple(features.split(","))}
+    with needing_extra("train-lines" if model == "lines" else "train"):
+        from vision_text.training.runs import train_model
+
+        train_model(model, folders, output, seed, scenes, steps, {k: v for k, v in (changes | lists).items() if v is not None})
+    tell(f"The model is {output}; use it with --model")

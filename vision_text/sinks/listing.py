@@ -1,0 +1,44 @@
+"""Readings for a person, each once."""
+
+import sys
+from collections import OrderedDict
+
+from vision_text.core.text import printable
+from vision_text.sinks.files import writing
+from vision_text.sinks.jsonl import Record
+
+REMEMBERED = 10_000  # readings; bounds the memory of a stream that never ends
+
+
+class Listing:
+    def __init__(self, timed: bool, headed: bool) -> None:
+        self._timed, self._headed = timed, headed
+        self._source: str | None = None
+        self._seen: OrderedDict[tuple[str, str | None], None] = OrderedDict()
+
+    def write(self, record: Record) -> None:
+        lines = []
+        if record["source"] != self._source:
+            self._source = record["source"]
+            self._seen.clear()
+            lines += [f"{printable(str(self._source))}:"] if self._headed else []
+        for found in record["detections"]:
+            if (key := (found["kind"], found["text"])) not in self._seen or not self._timed:
+                lines.append(self._line(record["time"], found))
+            self._seen[key] = None
+            self._seen.move_to_end(key)
+            if len(self._seen) > REMEMBERED:
+                self._seen.popitem(last=False)
+        if lines:
+            with writing("standard output"):
+                sys.stdout.write("".join(line + "\n" for line in lines))
+                sys.stdout.flush()
+
+    def _line(self, time: float, found: Record) -> str:
+        text = "(not read)" if found["text"] is None else printable(found["text"])
+        text = f"base64:{found['bytes']}" if "bytes" in found else text
+        kind = "" if found["kind"] == "text" else f"[{printable(found.get('format') or found['kind'])}] "
+        return ("  " if self._headed else "") + (f"{time:7.2f} s  " if self._timed else "") + kind + text
+
+    def close(self) -> None:
+        pass
