@@ -4,20 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vision_text.core.errors import InputError, ReaderUnavailable, UsageError, VisionTextError
+    from vision_text.core.errors import InputError, OutputError, ReaderUnavailable, UsageError, VisionTextError
     from vision_text.core.frame import Frame
     from vision_text.core.onnx import onnx_session
     from vision_text.core.reader import Reader, Reading, reader
     from vision_text.core.result import Detection, Event, Region, Result
     from vision_text.core.stage import Stage, stage
     from vision_text.pipeline import Pipeline, read
+    from vision_text.pose import Camera, Pose
+    from vision_text.sources.live import LiveSource
+    from vision_text.sources.ros import frame_from_message
 
 __all__ = [
+    "Camera",
     "Detection",
     "Event",
     "Frame",
     "InputError",
+    "LiveSource",
+    "OutputError",
     "Pipeline",
+    "Pose",
     "Reader",
     "ReaderUnavailable",
     "Reading",
@@ -26,6 +33,7 @@ __all__ = [
     "Stage",
     "UsageError",
     "VisionTextError",
+    "frame_from_message",
     "onnx_session",
     "read",
     "reader",
@@ -33,7 +41,10 @@ __all__ = [
 ]
 
 # Searched in this order on first use, so that `--help` and plugins do not wait for Numba.
-_HOMES = ("core.errors", "core.stage", "core.onnx", "core.reader", "core.frame", "core.result", "pipeline")
+_HOMES = (
+    *("core.errors", "core.stage", "core.onnx", "core.reader", "core.frame", "core.result"),
+    *("pose", "sources.live", "sources.ros", "pipeline"),
+)
 
 
 def __getattr__(name: str) -> Any:
@@ -41,3 +52,7 @@ def __getattr__(name: str) -> Any:
         modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
         return next(getattr(module, name) for module in modules if hasattr(module, name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

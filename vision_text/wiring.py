@@ -85,7 +85,7 @@ class Wiring:
         if not readers:
             read = partial(located, settings.min_confidence)
         elif kind == "code":
-            read = CodeReading(readers, self._workers, settings.min_confidence)
+            read = CodeReading(readers, self._workers, settings.min_confidence, settings.formats)
         else:
             crop = cluster_crop if kind == "text" and self._classic else line_crop
             read = TextReading(readers, self._workers, settings.min_confidence, settings.allow, crop)

@@ -24,7 +24,12 @@ LANGUAGES = {  # whose letters the bundled model has
 HEIGHT = 48
 STEP = 8  # pixels of width for each output
 SQUEEZE = 0.8
+LOG = {}
+FAINT_SPACE = 0.25  # the model is shy of spaces
+DOUBTFUL_END = 0.0
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
+
+Sign = tuple[str, float]  # a character and its chance
 
 
 @reader(kind="text", image="colour", name="rapidocr", height=HEIGHT, thread_safe=True)
@@ -66,17 +71,24 @@ class RapidOcr:
         chances = np.array([chance for word in words for _, chance in word])
         return Reading(" ".join("".join(sign for sign, _ in word) for word in words), _confidence(chances))
 
-    def _words(self, chances: np.ndarray) -> list[list[tuple[str, float]]]:
+    def _words(self, chances: np.ndarray) -> list[list[Sign]]:
         """Greedy CTC decoding. A word that cannot be spelt in the allowed characters is left out."""
-        best, signs = chances.argmax(axis=1), []
+        best, signs, previous = chances.argmax(axis=1), [], 0
         for index, run in groupby(range(len(best)), best.__getitem__):
             if index:
                 step = max(run, key=chances[:, index].__getitem__)
+                if signs and chances[previous:step, -1].max() > FAINT_SPACE:
+                    signs.append((" ", 1.0))
                 signs.append(self._restricted(self._alphabet[index], chances[step], index))
+                previous = step
+        # What the crop's ends show of a neighbour or a frame comes out as a doubtful character.
+        for end in (0, -1):
+            if len(signs) > 3 and signs[end][0] and signs[end][1] < DOUBTFUL_END:
+                del signs[end]
         words = [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
         return [word for word in words if all(sign for sign, _ in word)]
 
-    def _restricted(self, sign: str, chances: np.ndarray, index: int) -> tuple[str, float]:
+    def _restricted(self, sign: str, chances: np.ndarray, index: int) -> Sign:
         if self._allow is None or sign in self._allow or sign.isspace():
             return sign, float(chances[index])
         substitute = max(self._allowed, key=chances.__getitem__, default=0)
@@ -86,7 +98,8 @@ class RapidOcr:
 
 
 def _confidence(chances: np.ndarray) -> float:
-    return float(np.clip(chances.mean(), 0, 1))
+    LOG[float(np.clip(chances.mean(), 0, 1) ** 3)] = chances
+    return float(np.clip(chances.mean(), 0, 1) ** 3)
 
 
 def _bundled_model() -> Path:

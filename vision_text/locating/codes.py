@@ -1,13 +1,14 @@
 """From the code cascade to regions, each with the size of its modules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import cv2
 import numpy as np
 
 from vision_text.core.formats import SQUARE
-from vision_text.core.geometry import quad_of_xyxy, unhidden
+from vision_text.core.geometry import axes, quad_of_xyxy, sides, turned, unhidden
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
@@ -18,7 +19,8 @@ from vision_text.locating.integrals import Integral
 LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
 DETAIL = 7  # the mean step between neighbouring pixels, in grey levels, that fine modules at least make
 EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
-LEAST_SCORE = 0.15
+LEAST_SCORE = 0.08
+PART_SCORE = 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
 
 
@@ -56,4 +58,16 @@ def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: np.
             regions.append(Region("code", quad * np.float32(scale), score, module=cascade.unit * scale))
     regions.sort(key=lambda region: -region.score)
     regions = list(compress(regions, unhidden([region.quad for region in regions], 0.5)))
+    regions += [part for region in regions for part in _squares(region)]
     return [*regions, Region("code", quad_of_xyxy(0, 0, *pyramid.size), 0)] if search is None else regions
+
+
+def _squares(region: Region) -> list[Region]:
+    """A long region may be a row of codes that all but touch. Its parts are doubtful, so they are read after it."""
+    quad = region.quad if np.greater(*sides(region.quad)) else turned(region.quad, 1)
+    (length, height), along = sides(quad), axes(quad)[0]
+    if length < 1.6 * height or region.score < PART_SCORE:
+        return []
+    first = quad - np.outer([0, 1, 1, 0], along * (1 - height / length)).astype(np.float32)
+    shifts = np.linspace(0, 1 - height / length, round(1.5 * length / height), dtype=np.float32)
+    return [replace(region, quad=first + shift * along, score=PART_SCORE) for shift in shifts]

@@ -1,13 +1,12 @@
 """The line stage: runs the network where the text cascade fired, and settles what the levels found."""
 
 from functools import partial
-from itertools import compress
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import axes, sides, turned, unhidden
+from vision_text.core.geometry import axes, cover, sides, touching, turned, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
@@ -16,10 +15,12 @@ from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import ON_STRIP, Line, lines_in
 
-LEAST_EVIDENCE = 3.0  # the summed margins of a blob that is worth a look
+LEAST_EVIDENCE = 6.0  # the summed margins of a blob that is worth a look
 CONTEXT = 16  # pixels around a blob's window centres
 GROWTH = 48  # pixels added where a strip runs out of its tile
 BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
+SIZE_PENALTY = 0.1
+WHOLE_BONUS = 0.08  # the score that a whole line may have less than a fragment of it
 UPRIGHT_ODDS = 2.5  # the log-odds for a level line being upright, before any evidence
 
 
@@ -83,13 +84,25 @@ def _cut(image: np.ndarray, corner: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 def _best_of_overlapping(lines: list[Line]) -> list[Line]:
-    """Most lines are seen on two levels. The surer, longer and better sized sighting wins."""
+    """Most lines are seen on two levels. A whole one beats its fragments, and then the surer sighting wins."""
+    lines = sorted(lines, key=lambda line: SIZE_PENALTY * np.log(line.height / BEST_HEIGHT) ** 2 - line.score)
+    boxes, sizes = np.array([xyxy_of(line.quad) for line in lines]), np.array([sides(line.quad) for line in lines])
 
-    def merit(line: Line) -> float:
-        return float(line.score + 0.25 * np.log(sides(line.quad)[0]) - 0.25 * np.log(line.height / BEST_HEIGHT) ** 2)
+    def rivals(index: int, height_ratio: float) -> list[int]:
+        near = touching(boxes[index], boxes)
+        alike = near[abs(np.log(sizes[near, 1] / sizes[index, 1])) < np.log(height_ratio)]
+        quad = lines[index].quad
+        return [i for i in alike if i != index and max(cover(quad, lines[i].quad), cover(lines[i].quad, quad)) > 0.5]
 
-    lines = sorted(lines, key=merit, reverse=True)
-    return list(compress(lines, unhidden([line.quad for line in lines], 0.45)))
+    def is_fragment(index: int) -> bool:
+        longer = (i for i in rivals(index, 1.5) if sizes[i, 0] > sizes[index, 0] + 0.6 * sizes[index, 1])
+        return any(lines[i].score > lines[index].score - WHOLE_BONUS for i in longer)
+
+    kept: set[int] = set()
+    for index in range(len(lines)):
+        if not is_fragment(index) and kept.isdisjoint(rivals(index, 2.5)):
+            kept.add(index)
+    return [lines[index] for index in sorted(kept)]
 
 
 def _oriented(lines: list[Line]) -> list[Region]:

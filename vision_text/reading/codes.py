@@ -5,18 +5,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import cv2
 import numpy as np
 
-from vision_text.core.geometry import cover, touching, xyxy_of
+from vision_text.core.formats import SQUARE
+from vision_text.core.geometry import cover, touching, unhidden, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
+from vision_text.reading.corners import refined
 from vision_text.reading.guard import GuardedReader
-from vision_text.reading.retries import Retries, View, whole_frame
+from vision_text.reading.retries import LIKELY, Retries, View, whole_frame
 
 WON, TRIED, LOG = Counter(), Counter(), []
+SWEEP_PIXELS, BAR_SWEEP_PIXELS = 500_000, 5_000_000  # the cascade does not find bars, so the sweep must
+CERTAIN = 0.72  # a score from which a region is a code, even if nothing can be made out in it
 
 
 @dataclass
@@ -24,31 +27,47 @@ class CodeReading:
     readers: Sequence[GuardedReader]
     workers: Workers
     min_confidence: float
+    formats: Sequence[str]
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+        """The doubtful regions wait for the others, since many are only a part of a code that those decode."""
         workers = self.workers if all(reader.thread_safe for reader in self.readers) else Workers(1)
-        found = workers.map(partial(self._read, pyramid), regions)
-        return _each_once(dict(zip(regions, found, strict=True)))
+        readings: Readings = {region: [] for region in regions}
+        first = sorted((r for r in regions if not 0 < r.score < LIKELY), key=lambda region: region.score > 0)
+        for wave in (first, [region for region in regions if 0 < region.score < LIKELY]):
+            decoded = [each.quad for found in readings.values() for each in found if each.text is not None]
+            boxes = xyxy_of(np.reshape(decoded, (-1, 4, 2)))
+            wave = [r for r in wave if sum(cover(r.quad, decoded[i]) for i in touching(xyxy_of(r.quad), boxes)) < 0.5]
+            readings.update(zip(wave, workers.map(partial(self._read, pyramid), wave), strict=True))
+        return _each_once(readings)
 
     def _read(self, pyramid: Pyramid, region: Region) -> list[Detection]:
         if not region.score:
-            return self._first_success(whole_frame(pyramid, 1_300_000), region)
+            pixels = SWEEP_PIXELS if set(self.formats) <= set(SQUARE) else BAR_SWEEP_PIXELS
+            return self._first_success(pyramid, whole_frame(pyramid, pixels), region, None)
         retries = Retries(pyramid, region)
-        found = self._first_success(retries, region)
-        LOG.append((region.score, retries.coherence, bool(found)))
-        return found
+        found = self._first_success(pyramid, retries, region, retries.module)
+        LOG.append((region.score, retries.coherence*retries.has_patterns, bool(found)))
+        is_code = region.score >= (0.5 if retries.has_patterns else CERTAIN) and region.score >= self.min_confidence
+        return found or ([Detection("code", None, region.score, region.quad)] if is_code else [])
 
-    def _first_success(self, views: Iterable[View], region: Region) -> list[Detection]:
+    def _first_success(
+        self, pyramid: Pyramid, views: Iterable[View], region: Region, module: float | None
+    ) -> list[Detection]:
         """A view often shows the neighbours too, so it is a success only once the region itself is decoded."""
         found: list[Detection] = []
         for view in views:
             for reader in self.readers:
                 TRIED[view.name] += 1
                 for reading in reader.read(styled(view.image, reader.image, is_text=False)):
-                    if (reading.text or reading.bytes) and reading.confidence >= self.min_confidence:
-                        quad = region.quad if reading.quad is None else view.to_frame(np.array(reading.quad, np.float32))
-                        fields = {"reader": reader.name, "format": reading.format, "bytes": reading.bytes}
-                        found.append(Detection("code", reading.text, reading.confidence, quad.astype(np.float32), **fields))
+                    quad = region.quad if reading.quad is None else view.to_frame(np.array(reading.quad, np.float32))
+                    # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
+                    is_chance = reading.format == "MicroQRCode" and cover(region.quad, quad) < 0.2
+                    if (reading.text or reading.bytes) and reading.confidence >= self.min_confidence and not is_chance:
+                        if module and reading.format in SQUARE[:4] and reading.quad is not None and not view.is_redrawn:
+                            quad = refined(pyramid, quad, module)
+                        fields = reader.name, reading.format, reading.bytes
+                        found.append(Detection("code", reading.text, reading.confidence, quad.astype(np.float32), None, *fields))
                 if found and (not region.score or sum(cover(region.quad, each.quad) for each in found) > 0.3):
                     WON[view.name] += 1
                     return found
@@ -58,12 +77,8 @@ class CodeReading:
 def _each_once(readings: Readings) -> Readings:
     """A code that several regions show stays with the one that fits it best."""
     pairs = [(region, each) for region, found in readings.items() for each in found]
-    pairs.sort(key=lambda pair: -cover(pair[0].quad, pair[1].quad))
-    boxes, kept = np.array([xyxy_of(each.quad) for _, each in pairs]), np.zeros(len(pairs), bool)
+    pairs.sort(key=lambda pair: (pair[1].text is None, -cover(pair[0].quad, pair[1].quad)))
     once: Readings = {region: [] for region in readings}
-    for index, (region, each) in enumerate(pairs):
-        rivals = (pairs[other][1] for other in touching(boxes[index], boxes) if kept[other])
-        kept[index] = not any(max(cover(each.quad, r.quad), cover(r.quad, each.quad)) > 0.5 for r in rivals)
-        if kept[index]:
-            once[region].append(each)
+    for (region, each), is_shown in zip(pairs, unhidden([each.quad for _, each in pairs], 0.5), strict=True):
+        once[region] += [each] * int(is_shown)
     return once

@@ -5,146 +5,152 @@ grid. The phase of that period then says how far each module is off, and a polyn
 ever larger area.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 SAMPLES = 4  # across a module
-PERIODS = (2.3, 9.0)  # pixels; the module sizes that are considered
+WAVE = np.exp(2j * np.pi * (np.arange(SAMPLES) + 0.5) / SAMPLES)
+DEMODULATION = np.column_stack([WAVE.real, WAVE.imag, np.ones(SAMPLES)]).astype(np.float32)
+PERIODS = (2.4, 9.0)  # pixels; the module sizes that are considered
+SEED_SIDE, SPECTRUM_SIDE = 64, 96
 DEGREE = 4
-POWERS = np.array([(total - j, j) for total in range(DEGREE + 1) for j in range(total + 1)])
-MOST_RADIUS = 110  # modules
+X_POWERS, Y_POWERS = np.array([(total - j, j) for total in range(DEGREE + 1) for j in range(total + 1)]).T
+RADII = (4, 7, 11, 15, 21, 29, 40, 54, 72, 96, 120)  # modules
+UNIT = 30  # modules; keeps the powers near 1
 
 
-@dataclass
 class Lattice:
-    """Maps grid coordinates, in which modules are unit squares around the origin, to the crop's pixels."""
+    """Maps grid coordinates, in which modules are unit squares around the origin, to the pixels of a grey crop.
 
-    coefficients: np.ndarray  # (terms, 2)
-    radius: int
-    offsets: np.ndarray | None = None  # (2 radius, 2 radius, 2): what the polynomial cannot follow, in modules
-    coherence: float = 0.0  # from 0 to 1: how well the edges in the middle keep to the grid
+    It starts over the middle of the crop. `coherence`, from 0 to 1, is how well the edges there keep to a grid.
+    """
+
+    def __init__(self, crop: np.ndarray) -> None:
+        self._crop = cv2.GaussianBlur(crop.astype(np.float32), (3, 3), 0.6)
+        self._polynomial = np.zeros((2, DEGREE + 1, DEGREE + 1))  # by axis, power of y, power of x
+        self._polynomial[:, 0, 0] = np.divide(crop.shape[::-1], 2)
+        self._polynomial[:, 0, 1], self._polynomial[:, 1, 0] = _steps(self._crop) * UNIT
+        self.radius, self.coherence = 0, 0.0
+        for radius in RADII[:2]:
+            self._refit(radius)
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
-        return _terms(points) @ self.coefficients
+        return _terms(points) @ self._polynomial[:, Y_POWERS, X_POWERS].T
 
-    def straightened(self, crop: np.ndarray) -> np.ndarray:
-        """The crop on the grid, with SAMPLES pixels a module."""
-        # One more module all round, so that enlarging the map interpolates up to the edge.
-        points = _centres(self.radius + 1)
-        if self.offsets is not None:
-            points = points + np.pad(self.offsets, ((1, 1), (1, 1), (0, 0)), "edge")
-        coarse = self.pixels(points) if self.offsets is not None else _centre_terms(self.radius + 1) @ self.coefficients
-        fine = cv2.resize(coarse.astype(np.float32) - 0.5, None, fx=SAMPLES, fy=SAMPLES)[SAMPLES:-SAMPLES, SAMPLES:-SAMPLES]
-        return cv2.remap(crop, fine, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    def grow(self, reach: float) -> None:
+        """To this many pixels from the middle, and on for as long as the code does."""
+        step = np.hypot(*self._polynomial[:, [0, 1], [1, 0]]).min() / UNIT
+        for radius in RADII[2:]:
+            goes_on = self._refit(radius)
+            if radius * step >= (0.7 * max(self._crop.shape) if goes_on else reach):
+                break
 
-    def modules(self, crop: np.ndarray) -> np.ndarray:
+    def modules(self, follow_creases: bool = False) -> np.ndarray:
         """The grey value in the middle of each module."""
-        fine = self.straightened(crop).astype(np.float32)
-        return (fine[1::4, 1::4] + fine[1::4, 2::4] + fine[2::4, 1::4] + fine[2::4, 2::4]) / 4
+        centres = _area(self.radius).centres
+        x, y = centres @ self._polynomial @ centres.T
+        if follow_creases:  # what the polynomial cannot
+            phases = _smoothed(self._phases(), 1.6)
+            across, down = np.moveaxis(np.angle(phases + 0.1 * abs(phases).mean()) / (2 * np.pi), 2, 0)
+            x, y = (axis + across * np.gradient(axis, axis=1) + down * np.gradient(axis, axis=0) for axis in (x, y))
+        return self._sampled(x, y)
+
+    def _sampled(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        maps: Any = np.float32(x - 0.5), np.float32(y - 0.5)
+        return cv2.remap(self._crop, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def _phases(self) -> np.ndarray:
+        """For each module and axis a complex number: its angle is how far the edges are off, its size their energy."""
+        area, side = _area(self.radius), 2 * self.radius
+        both = np.array([self._polynomial, self._polynomial.swapaxes(1, 2)]).swapaxes(0, 1)
+        lines = self._sampled(*(area.centres @ both @ area.samples.T).reshape(2, 2 * side, -1))
+        energy = np.square(lines[:, 2:] - lines[:, :-2])
+        rows, columns = (energy.reshape(-1, SAMPLES) @ DEMODULATION).reshape(2, side, side, 3)
+        sums = np.stack([rows, columns.swapaxes(0, 1)], axis=2)
+        level = cv2.blur(sums[..., 2], (5, 5))
+        return (sums[..., :2] / (level + (0.2 * level.mean() + 1e-3))[..., None]).view(np.complex64)[..., 0]
+
+    def _refit(self, radius: int) -> bool:
+        """Gives whether the grid goes on at the rim."""
+        is_first, self.radius = not self.radius, radius
+        area, raw = _area(radius), self._phases()
+        smooth, mean = _smoothed(raw, 1.3 if radius < 12 else 2.0), raw.sum(axis=(0, 1))
+        if radius == RADII[1]:
+            self.coherence = float((abs(mean) / (abs(raw).sum(axis=(0, 1)) + 1e-6)).min())
+        phases = smooth[area.fitted].reshape(-1, 2)
+        # The first grid is off by any fraction of a module, so its angles are taken around their mean.
+        angles = np.angle(phases * mean.conj() if is_first else phases)
+        weights = np.square(abs(phases) * np.cos(angles / 2))
+        weighted = area.terms.T * weights.T[:, None, :]
+        normal = weighted @ area.terms + area.damping * (weights.sum(axis=0) + 1e-6)[:, None, None]
+        angles = area.terms @ np.linalg.solve(normal, weighted @ angles.T[..., None])[..., 0].T
+        shifted = area.points + (angles + is_first * np.angle(mean)) / (2 * np.pi)
+        count = len(area.inverse)
+        self._polynomial[:, Y_POWERS[:count], X_POWERS[:count]] = (area.inverse @ self.pixels(shifted)).T
+        strength = abs(smooth).min(axis=2)
+        rim = np.concatenate([strength[1], strength[-2], strength[:, 1], strength[:, -2]])
+        return bool((rim > 0.7 * strength[radius - 3 : radius + 3, radius - 3 : radius + 3].mean()).sum() > 12)
 
 
-def find_lattice(crop: np.ndarray, extent: float, least_coherence: float) -> Lattice | None:
-    """`crop` is grey, with the code near its middle and within `extent` pixels of it."""
-    steps = _steps(crop)
-    if steps is None:
-        return None
-    lattice = Lattice(np.zeros((len(POWERS), 2)), 0)
-    lattice.coefficients[:3] = np.vstack([np.divide(crop.shape[::-1], 2), steps * MOST_RADIUS])
-    final = int(np.clip(extent / np.hypot(*steps.T).min(), 10, MOST_RADIUS))
-    radii = [4, 6]
-    while radii[-1] < final:
-        radii.append(min(final, int(radii[-1] * 1.4) + 1))
-    for lattice.radius in (*radii, final):
-        phases = _phases(lattice.straightened(crop))
-        if lattice.radius == 6:
-            lattice.coherence = float(abs(phases.sum(axis=(0, 1))).mean() / (abs(phases).sum(axis=(0, 1)).mean() + 1e-6))
-            if lattice.coherence < least_coherence:
-                return None
-        _refit(lattice, phases)
-    phases = _smoothed(_phases(lattice.straightened(crop)), 2.0)
-    lattice.offsets = np.angle(phases + 0.1 * np.median(abs(phases))) / (2 * np.pi)
-    return lattice
-
-
-def _steps(crop: np.ndarray) -> np.ndarray | None:
+def _steps(crop: np.ndarray) -> np.ndarray:
     """The vectors from a module to its two neighbours, in the middle of the crop."""
-    middle = cv2.getRectSubPix(crop, (64, 64), (crop.shape[1] / 2, crop.shape[0] / 2), patchType=cv2.CV_32F)
+    taper, frequencies, places, lengths = _band()
+    middle = cv2.getRectSubPix(crop, taper.shape, (crop.shape[1] / 2, crop.shape[0] / 2))
     edges = cv2.magnitude(cv2.Sobel(middle, -1, 1, 0), cv2.Sobel(middle, -1, 0, 1))
-    padded = np.pad((edges - edges.mean()) * cv2.createHanningWindow((64, 64), cv2.CV_32F), (0, 64))
-    spectrum = cv2.magnitude(*cv2.split(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT)))  # type: ignore[call-overload]
-    frequencies, places, weights = _band()
-    strengths = cv2.GaussianBlur(spectrum, (3, 3), 0).ravel()[places] * weights
-    first = frequencies[strengths.argmax()]
-    lengths = np.hypot(*frequencies.T) / np.hypot(*first)
-    across = abs(frequencies @ first) / (lengths * (first @ first)) < 0.64
-    second = frequencies[(strengths * across * (lengths > 0.45) * (lengths < 2.2)).argmax()]
-    both = np.array([first, second if first[0] * second[1] > first[1] * second[0] else -second])
-    return np.linalg.inv(both).T if np.linalg.det(both) > 1e-3 else None
+    padded = np.zeros((SPECTRUM_SIDE, SPECTRUM_SIDE), np.float32)
+    padded[:SEED_SIDE, :SEED_SIDE] = (edges - edges.mean()) * taper
+    spectrum = abs(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64))
+    strengths = cv2.GaussianBlur(spectrum, (3, 3), 0.6).ravel()[places] * lengths + 1e-6  # levels its natural slope
+    best = strengths.argmax()
+    first, ratios = frequencies[best], lengths / lengths[best]
+    across = abs(frequencies @ first) < 0.64 * lengths * lengths[best]
+    second = frequencies[(strengths * (across & (ratios > 0.45) & (ratios < 2.2))).argmax()]
+    return np.linalg.inv([first, second if first[0] * second[1] > first[1] * second[0] else -second]).T
 
 
-@lru_cache(1)
-def _band() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The frequencies worth a look, their places in the spectrum, and weights that level its natural slope."""
-    frequencies = np.stack(np.meshgrid(*[np.fft.fftfreq(128)] * 2), axis=-1).reshape(-1, 2)
+@cache
+def _band() -> tuple[np.ndarray, ...]:
+    """A taper, and the frequencies that are worth a look with their places in the spectrum and their lengths."""
+    frequencies = np.stack(np.meshgrid(*[np.fft.fftfreq(SPECTRUM_SIDE)] * 2), axis=-1).reshape(-1, 2)
     lengths = np.hypot(*frequencies.T)
     places = np.flatnonzero((lengths > 1 / PERIODS[1]) & (lengths < 1 / PERIODS[0]) & (frequencies[:, 1] >= 0))
-    return frequencies[places], places, lengths[places]
-
-
-def _phases(straight: np.ndarray) -> np.ndarray:
-    """For each module and axis, a complex number: its angle is how far the edges are off, its size their energy."""
-    image, side = straight.astype(np.float32), len(straight) // SAMPLES
-    wave = np.exp(2j * np.pi * (np.arange(SAMPLES) + 0.5) / SAMPLES).astype(np.complex64)
-    phases = []
-    for plane in (image, image.T):
-        energy = np.square(cv2.Sobel(plane, -1, 1, 0))
-        energy = cv2.resize(energy, (side * SAMPLES, side), interpolation=cv2.INTER_AREA)
-        # Level the contrast, and take out the slow changes, which would leak into the phase.
-        level = cv2.blur(energy, (5 * SAMPLES, 5))
-        energy = (energy - cv2.blur(energy, (SAMPLES + 1, 1))) / (level + 0.2 * level.mean() + 1e-3)
-        phases.append(energy.reshape(side, side, SAMPLES) @ wave)
-    return np.dstack([phases[0], phases[1].T])
+    return cv2.createHanningWindow((SEED_SIDE, SEED_SIDE), cv2.CV_32F), frequencies[places], places, lengths[places]
 
 
 def _smoothed(phases: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(np.ascontiguousarray(phases, np.complex64).view(np.float32), (0, 0), sigma).view(np.complex64)
+    size = 2 * int(2 * sigma) + 1
+    return cv2.GaussianBlur(np.ascontiguousarray(phases).view(np.float32), (size, size), sigma).view(np.complex64)
 
 
-def _refit(lattice: Lattice, phases: np.ndarray) -> None:
-    radius = lattice.radius
-    phases = _smoothed(phases, 1.3 if radius < 12 else 2.0)
-    if radius == 4:  # the first grid is off by any fraction, so angles are taken around their mean
-        mean = phases.sum(axis=(0, 1))
-        offsets = (np.angle(phases * mean.conj()) + np.angle(mean)) / (2 * np.pi)
-    else:
-        offsets = np.angle(phases) / (2 * np.pi)
-    every = np.s_[:: 1 + radius // 12, :: 1 + radius // 12]
-    offsets, strengths = offsets[every].reshape(-1, 2), abs(phases[every]).reshape(-1, 2)
-    weights = strengths**2 * (1 if radius == 4 else np.cos(np.pi * offsets) ** 2)
-    centres, terms = _centres(radius)[every].reshape(-1, 2), _centre_terms(radius)[every].reshape(-1, len(POWERS))
-    count = 3 if radius < 6 else 6 if radius < 10 else 10 if radius < 20 else len(POWERS)
-    used = terms[:, :count] * (MOST_RADIUS / radius) ** POWERS[:count].sum(axis=1)
-    shifts = np.empty_like(offsets)
-    for axis in range(2):
-        weighted = used.T * weights[:, axis]
-        damping = 0.002 * (weights[:, axis].sum() + 1e-6) * np.diag(0.1 + POWERS[:count].sum(axis=1) ** 2 / 4)
-        shifts[:, axis] = used @ np.linalg.solve(weighted @ used + damping, weighted @ offsets[:, axis])
-    fitted = np.linalg.solve(used.T @ used, used.T @ lattice.pixels(centres + shifts))
-    lattice.coefficients[:count] = fitted * ((MOST_RADIUS / radius) ** POWERS[:count].sum(axis=1))[:, None]
+def _powers(values: np.ndarray) -> np.ndarray:
+    return np.vander(values / UNIT, DEGREE + 1, increasing=True)
 
 
 def _terms(points: np.ndarray) -> np.ndarray:
-    x, y = (np.vander(axis / MOST_RADIUS, DEGREE + 1, increasing=True) for axis in points.reshape(-1, 2).T)
-    return (x[:, POWERS[:, 0]] * y[:, POWERS[:, 1]]).reshape(*points.shape[:-1], -1)
+    return _powers(points[:, 0])[:, X_POWERS] * _powers(points[:, 1])[:, Y_POWERS]
 
 
-def _centres(radius: int) -> np.ndarray:
-    return np.stack(np.meshgrid(*[np.arange(-radius, radius) + 0.5] * 2), axis=-1)
+class _Area(NamedTuple):
+    """What is the same for every lattice of one radius."""
+
+    centres: np.ndarray  # powers of the modules' coordinates along one axis
+    samples: np.ndarray  # and of the samples', with one more at each end
+    fitted: tuple[slice, slice]  # the modules that a fit uses
+    points: np.ndarray  # their coordinates
+    terms: np.ndarray  # at those; a small area gets a low degree
+    inverse: np.ndarray
+    damping: np.ndarray
 
 
-@lru_cache(32)
-def _centre_terms(radius: int) -> np.ndarray:
-    return _terms(_centres(radius))
+@cache
+def _area(radius: int) -> _Area:
+    centres, samples = np.arange(-radius, radius) + 0.5, (np.arange(-SAMPLES * radius - 1, SAMPLES * radius + 1) + 0.5) / SAMPLES
+    every = slice(None, None, 1 if radius < 7 else 2 + radius // 20)
+    points = np.stack(np.meshgrid(centres[every], centres[every]), axis=-1).reshape(-1, 2)
+    count = 3 if radius < 7 else 6 if radius < 11 else 10 if radius < 20 else len(X_POWERS)
+    degrees, terms = (X_POWERS + Y_POWERS)[:count], _terms(points)[:, :count]
+    damping = np.diag(0.002 * (0.1 + degrees**2 / 4) * (radius / UNIT) ** (2 * degrees))
+    return _Area(_powers(centres), _powers(samples), (every, every), points, terms, np.linalg.pinv(terms), damping)

@@ -8,50 +8,59 @@ import cv2
 import numpy as np
 
 from vision_text.core.crops import crop_to_frame, cut
-from vision_text.core.geometry import grown, quad_of_xyxy, sides, transformed, xyxy_of
+from vision_text.core.geometry import quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
-from vision_text.reading.binarize import stretched
-from vision_text.reading.lattice import Lattice, find_lattice
-from vision_text.reading.redrawing import redrawings
+from vision_text.reading.lattice import Lattice
+from vision_text.reading.redrawing import looks_like_bits, mended, thresholded
 
+LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
+CLEAR_GRID = 0.3  # a lattice's coherence
 LARGEST_CROP = 1200  # pixels a side
-QUIET = 3  # modules of white around a redrawn code
-DRAWN_MODULE = 3  # pixels
+QUIET, DRAWN_MODULE = 3, 3  # the modules of white around a redrawn code, and the pixels of each
+# Whether to follow creases, how much to sharpen, and over how many modules to judge light and dark.
+REDRAWINGS = ((False, 0.6, 7), (True, 0.6, 7), (True, 2.4, 5))
 
 
 class View(NamedTuple):
     image: np.ndarray
     to_frame: Callable[[np.ndarray], np.ndarray]
     name: str = ""
+    is_redrawn: bool = False  # its corners are exact already
 
 
 class Retries:
     def __init__(self, pyramid: Pyramid, region: Region) -> None:
         self._pyramid, self._region = pyramid, region
-        self._module = self._measured_module()
+        self.module = self._measured_module()
+        self.has_patterns = False  # whether the fixed patterns of a code were seen
         self.coherence = 0.0
 
     def __iter__(self) -> Iterator[View]:
-        first = self._view(3.2)
-        yield first._replace(name="3.2")
-        if self._region.score < 0.3:
+        is_likely = self._region.score >= LIKELY
+        if is_likely:
+            yield self._view(3.0, 0.2)._replace(name="3.0")
+        wide = self._view(4.5, 0.45)
+        lattice = Lattice(wide.image)
+        self.coherence = lattice.coherence
+        has_grid = lattice.coherence >= CLEAR_GRID and looks_like_bits(lattice.modules()[2:-2, 2:-2])
+        if not (is_likely or has_grid):
             return
-        fine = self._view(4.5, smooth=True)
-        lattice = find_lattice(fine.image, 0.48 * max(fine.image.shape), 0.0)
-        if lattice:
-            self.coherence = lattice.coherence
-            to_frame = partial(_through_lattice, lattice, fine)
-            for i, light in enumerate(redrawings(lattice.modules(fine.image))):
-                yield View(_drawn(light), to_frame, f"lat{i}")
-        yield fine._replace(image=_sharpened(fine.image, 3), name="sharp")
-        yield fine._replace(name="4.5")
-        yield self._view(2.2)._replace(name="2.2")
-        yield fine._replace(image=cv2.adaptiveThreshold(fine.image, 255, cv2.ADAPTIVE_THRESH_GAUSSIAN_C, 0, 31, 3), name="adapt")
-        for change in (cv2.erode, cv2.dilate):
-            yield fine._replace(image=change(fine.image, np.ones((2, 2), np.uint8)), name=change.__name__)
-        yield self._view(3.8, margin=0.7)._replace(name="wide")
-        yield self._view(7, smooth=True)._replace(name="7")
+        lattice.grow((0.55 * max(sides(self._region.quad)) + 2 * self.module) * self._zoom(4.5, 0.45))
+        to_frame = partial(_through_lattice, lattice, wide)
+        for follow_creases, sharpening, window in REDRAWINGS:
+            light = thresholded(lattice.modules(follow_creases), sharpening, window)
+            if (code := mended(light)) is not None:
+                self.has_patterns |= has_grid
+                yield View(_drawn(code), to_frame, f"mend{follow_creases}{window}", True)
+            if not follow_creases:  # for the formats that cannot be mended
+                yield View(_drawn(light), to_frame, "lat", True)
+                if not is_likely and code is None:
+                    return
+        close = self._view(4.5, 0.2)
+        yield close._replace(image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0), name="sharp")
+        yield close._replace(image=cv2.adaptiveThreshold(close.image, 255, cv2.ADAPTIVE_THRESH_MEAN_C, 0, 25, 3), name="adapt")
+        yield self._view(3.8, 0.7)._replace(name="wide")
 
     def _measured_module(self) -> float:
         """Random bits change at every second module, which refines the cascade's estimate."""
@@ -61,46 +70,46 @@ class Retries:
         middle = quad_of_xyxy(-1, -1, 1, 1) * (side * guess / 8) + region.quad.mean(axis=0)
         patch = cv2.GaussianBlur(cut(self._pyramid, middle, (side, side), grey=True), (3, 3), 0)
         light = patch > cv2.blur(patch, (25, 25))
-        changes = ((light[1:] != light[:-1]).mean() + (light[:, 1:] != light[:, :-1]).mean()) / 2
-        return guess * float(np.clip(0.55 / max(changes, 1e-3) / 4, 0.5, 2))
+        changes = (np.count_nonzero(light[1:] != light[:-1]) + np.count_nonzero(light[:, 1:] != light[:, :-1])) / light.size
+        return guess * float(np.clip(1.1 / max(changes, 1e-3) / 4, 0.5, 2))
 
-    def _view(self, module_pixels: float, margin: float = 0.2, smooth: bool = False) -> View:
-        quad = self._region.quad
-        extra = 5 * self._module + margin * max(sides(quad))
-        low, high = xyxy_of(quad).reshape(2, 2)
-        quad = quad_of_xyxy(*low - extra, *high + extra)
-        zoom = min(module_pixels / self._module, LARGEST_CROP / max(sides(quad)))
+    def _surroundings(self, margin: float) -> np.ndarray:
+        extra = 5 * self.module + margin * max(sides(self._region.quad))
+        low, high = xyxy_of(self._region.quad).reshape(2, 2)
+        return quad_of_xyxy(*low - extra, *high + extra)
+
+    def _zoom(self, module_pixels: float, margin: float) -> float:
+        return min(module_pixels / self.module, LARGEST_CROP / max(sides(self._surroundings(margin))))
+
+    def _view(self, module_pixels: float, margin: float) -> View:
+        quad, zoom = self._surroundings(margin), self._zoom(module_pixels, margin)
         width, height = (max(16, int(side * zoom)) for side in sides(quad))
-        image = cut(self._pyramid, quad, (width, height), grey=True, smooth=smooth and zoom > 1)
+        image = cut(self._pyramid, quad, (width, height), grey=True)
         return View(_levelled(image), partial(transformed, homography=crop_to_frame(quad, (width, height))))
 
 
 def _levelled(image: np.ndarray) -> np.ndarray:
     """Contrast as the middle needs it, whatever shines or lies in shadow around the code."""
     height, width = image.shape
-    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(image[height // 3 : -height // 3, width // 3 : -width // 3]))
-    gain = 55 / (deviation + 1)
-    return cv2.addWeighted(image, gain, image, 0, 128 - gain * mean) if gain > 1.3 else image
-
-
-def _sharpened(image: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.addWeighted(image, 3, cv2.GaussianBlur(image, (0, 0), sigma), -2, 0)
+    mean, deviation = cv2.meanStdDev(image[height // 3 : -height // 3, width // 3 : -width // 3])
+    gain = 55 / (deviation.item() + 1)
+    return cv2.addWeighted(image, gain, image, 0, 128 - gain * mean.item()) if gain > 1.3 else image
 
 
 def _drawn(light: np.ndarray) -> np.ndarray:
-    grid = np.pad(light, QUIET, constant_values=True).astype(np.uint8) * 255
+    grid = cv2.copyMakeBorder(light * np.uint8(255), QUIET, QUIET, QUIET, QUIET, cv2.BORDER_CONSTANT, value=(255,))
     return cv2.resize(grid, None, fx=DRAWN_MODULE, fy=DRAWN_MODULE, interpolation=cv2.INTER_NEAREST)
 
 
-def _through_lattice(lattice: Lattice, crop: View, points: np.ndarray) -> np.ndarray:
-    return crop.to_frame(lattice.pixels(points / DRAWN_MODULE - QUIET - lattice.radius))
+def _through_lattice(lattice: Lattice, crop: View, corners: np.ndarray) -> np.ndarray:
+    return crop.to_frame(lattice.pixels(np.rint(corners / DRAWN_MODULE) - QUIET - lattice.radius))
 
 
 def whole_frame(pyramid: Pyramid, most_pixels: int) -> Iterator[View]:
     """For what the cascade cannot see. A small picture may be a bare code, with one pixel a module and no margin."""
-    level = pyramid.level_for(2 * np.sqrt(np.prod(pyramid.size) / most_pixels))
+    level = pyramid.level_for(2 ** (1 / pyramid.per_octave) * np.sqrt(np.prod(pyramid.size) / most_pixels))
     image, scale = pyramid.grey[level], pyramid.scale(level)
     yield View(image, lambda points: points * scale, "whole")
-    if max(image.shape) <= 300 and not level:
+    if max(pyramid.size) <= 300:
         enlarged = cv2.resize(image, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         yield View(np.pad(enlarged, 8, constant_values=255), lambda points: (points - 8) / 2, "bare")

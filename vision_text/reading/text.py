@@ -13,8 +13,9 @@ from vision_text.reading.binarize import styled
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.lines import line_crop, unstacked
 
-SURE = 0.85  # a reading this good ends the retries
-CLEARLY_BETTER = 0.15  # by how much another orientation must beat the likelier one
+SUPPORT, SHORT_SUPPORT = 0.88, 0.17
+SURE = 0.7  # a reading this good ends the retries
+CLEARLY_BETTER = 0.25  # by how much another orientation must beat the likelier one
 SURELY_UPRIGHT = 0.97
 
 Attempt = tuple[Region, np.ndarray]  # how the region is taken to lie, and its crop
@@ -45,9 +46,14 @@ class TextReading:
                 if _merit(found) > _merit(best[index]) + CLEARLY_BETTER:
                     best[index] = found
             for region, found in zip(unread, best, strict=True):
-                if found.text and found.confidence >= self.min_confidence:
+                if found.text and found.confidence >= self.min_confidence and self._is_credible(region, found):
                     readings[region].append(found)
         return readings
+
+    def _is_credible(self, region: Region, found: Detection) -> bool:
+        """Readers see letters in foliage and fences. The shorter the reading, the surer the locator must be."""
+        support = region.score / (SUPPORT + SHORT_SUPPORT / len(found.text or " "))
+        return region.kind != "text" or found.confidence * support**3 >= min(self.min_confidence, 0.5)
 
     def _other_ways(self, pyramid: Pyramid, region: Region, first: Detection, height: int) -> list[Attempt]:
         attempts = []

@@ -25,7 +25,7 @@ SEARCH_EVERY = 3  # frames between searches of what has changed
 SWEEP_EVERY = 24  # and of the whole frame, for what was missed; four times as many in a still scene
 MEMORY = 15  # frames for which a doubted track can come back
 READS = 4  # for each frame, unless more is needed to be through with new tracks in three frames
-SURE = 0.93  # a reading that needs no second one
+SURE = 0.9  # a reading that needs no second one
 
 
 class Tracker:

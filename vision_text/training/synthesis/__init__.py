@@ -17,6 +17,7 @@ from vision_text.training.synthesis.paint import Patch, blend, colour
 from vision_text.training.synthesis.text import text_patch, word_patch
 
 SIDE = 448
+OBLIQUENESS = {"text": 1.0, "code": 1.6}  # codes are still read from much further to the side
 TRIES = 14  # patches drawn for a scene; those that find no room are left out
 
 
@@ -32,7 +33,7 @@ def synthetic_scenes(kind: str, count: int, seed: int, photos: Sequence[Scene], 
         labels = []
         for maker in rng.choice(len(makers), TRIES, p=shares / shares.sum()):
             if taken.mean() < 0.5:
-                labels += _place(makers[maker](rng), image, taken, rng)
+                labels += _place(makers[maker](rng), image, taken, OBLIQUENESS[kind], rng)
         return photographed(image, rng), labels
 
     return [Scene(partial(draw, index)) for index in range(count)]
@@ -50,11 +51,11 @@ def _background(photos: Sequence[np.ndarray], rng: Generator) -> np.ndarray:
     return cv2.addWeighted(crop, strength, plain, 1 - strength, 0)
 
 
-def _place(patch: Patch, image: np.ndarray, taken: np.ndarray, rng: Generator) -> list[Label]:
+def _place(patch: Patch, image: np.ndarray, taken: np.ndarray, obliqueness: float, rng: Generator) -> list[Label]:
     """Paint the patch, in perspective, on a free part of the image."""
     height, width = patch.alpha.shape
     outline = quad_of_xyxy(0, 0, width, height)
-    homography = _perspective(width, height, rng)
+    homography = _perspective(width, height, obliqueness, rng)
     homography = _shift(-transformed(outline, homography).min(axis=0)) @ homography
     width, height = (int(side) + 1 for side in transformed(outline, homography).max(axis=0))
     if max(width, height) >= SIDE:
@@ -83,9 +84,9 @@ def _shift(by: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.array([[1, 0, by[0]], [0, 1, by[1]], [0, 0, 1]], float)
 
 
-def _perspective(width: int, height: int, rng: Generator) -> np.ndarray:
+def _perspective(width: int, height: int, obliqueness: float, rng: Generator) -> np.ndarray:
     """Mostly head-on; turning is left to the views that training takes of a scene."""
-    strength = rng.choice([0.15, 0.5, 1.0])
+    strength = obliqueness * rng.choice([0.15, 0.5, 1.0])
     slant, rise, squeeze = (strength * rng.uniform(-1, 1, 3)) * (0.2, 0.35, 0.35)
     tilt = strength * rng.uniform(-0.35, 0.35, 2) / max(width, height)
     fit = min(1.0, 0.85 * SIDE / max(width, height))
