@@ -1,18 +1,49 @@
 import os
 from pathlib import Path
 
+import cv2
 import pytest
+from helpers import require, write_video
 
-SHARED = Path(os.environ.get("VISION_TEXT_DATA", Path(__file__).parents[2] / "shared" / "data"))
-
-
-def require(present, what):
-    """Skip on a machine that lacks something; in CI that is a failure."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+from vision_text import Pipeline
+from vision_text.sample import sample_frames
 
 
 @pytest.fixture(scope="session")
 def data():
-    require(SHARED.is_dir(), "the labelled data folder (set VISION_TEXT_DATA)")
-    return SHARED
+    folder = Path(os.environ.get("VISION_TEXT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    require(folder.is_dir(), "the labelled data (set VISION_TEXT_DATA to its folder)")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    with Pipeline(track=False) as pipeline:
+        yield pipeline
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """The demo's first frame: three lines and a QR code."""
+    image = next(sample_frames(1))
+    image.flags.writeable = False
+    return image
+
+
+@pytest.fixture(scope="session")
+def photo(scene, tmp_path_factory):
+    path = tmp_path_factory.mktemp("photo") / "scene.png"
+    cv2.imwrite(str(path), scene)
+    return path
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """A second and a half of the demo, in which the counter changes once."""
+    return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", sample_frames(45))
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

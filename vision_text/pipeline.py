@@ -62,7 +62,9 @@ class Pipeline:
 
     def compute(self, image: np.ndarray, name: str) -> Any:
         """One named value for a single picture, by running only the stages that lead to it."""
-        return Graph([s for s in self._still.stages if s.gives], ["frame"], [name]).run(frame=Frame(as_bgr(image)))[0][name]
+        return Graph([s for s in self._still.stages if s.gives], ["frame"], [name]).run(frame=Frame(as_bgr(image)))[0][
+            name
+        ]
 
     def process(self, frame: np.ndarray | Frame, time: float | None = None) -> Result:
         """The next frame of a stream: a grey, BGR or BGRA array. Without `time`, in seconds, it takes the clock's."""

@@ -56,7 +56,9 @@ class Camera:
         fisheye = fields.get("distortion_model") in FISHEYE_MODELS or bool(fields.get("fisheye_model"))
         return cls(matrix, distortion if len(distortion) else np.zeros(5), size, fisheye)
 
-    def pose(self, code: Detection, size: float | tuple[float, float], frame_size: tuple[int, int] | None = None) -> Pose:
+    def pose(
+        self, code: Detection, size: float | tuple[float, float], frame_size: tuple[int, int] | None = None
+    ) -> Pose:
         """`size` is the code's side, or its width and height, without the margin. `frame_size` allows for scaling."""
         half = np.broadcast_to(size, 2) / 2
         if code.kind != "code" or code.text is None or not (half > 0).all():
@@ -82,9 +84,13 @@ def _fields(text: str, path: object) -> dict[str, Any]:
         try:
             storage = cv2.FileStorage(text + "\n", cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
             nodes = {name: storage.getNode(name) for name in storage.root().keys()}  # noqa: SIM118
-            return {name: n.mat() if n.isMap() else n.string() if n.isString() else n.real() for name, n in nodes.items()}
+            return {
+                name: n.mat() if n.isMap() else n.string() if n.isString() else n.real() for name, n in nodes.items()
+            }
         except (cv2.error, SystemError) as error:
-            raise InputError(f"{path}: {' '.join(str(error.__cause__ or error).split()).partition('error: ')[2]}") from None
+            raise InputError(
+                f"{path}: {' '.join(str(error.__cause__ or error).split()).partition('error: ')[2]}"
+            ) from None
     try:
         return dict(yaml.safe_load(text))
     except yaml.YAMLError as error:

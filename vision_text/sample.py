@@ -15,7 +15,9 @@ def sample_frames(count: int) -> Iterator[np.ndarray]:
         if index % RATE == 0:
             scene = _scene(minutes=9 - index // RATE % 9)
         phase = index / RATE
-        view = cv2.getRotationMatrix2D((SIZE[0] / 2, SIZE[1] / 2), 4 * np.sin(1.3 * phase) - 2, 0.95 + 0.05 * np.sin(phase))
+        view = cv2.getRotationMatrix2D(
+            (SIZE[0] / 2, SIZE[1] / 2), 4 * np.sin(1.3 * phase) - 2, 0.95 + 0.05 * np.sin(phase)
+        )
         view[:, 2] += 25 * np.sin(1.7 * phase), 12 * np.sin(2.3 * phase)
         yield cv2.warpAffine(scene, view, SIZE, borderMode=cv2.BORDER_REFLECT)
 

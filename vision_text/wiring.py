@@ -51,7 +51,9 @@ class Wiring:
         settings, kinds = self._settings, list(self.cascades)
         per_octave = max(cascade.per_octave for cascade in self.cascades.values())
         pattern = re.compile(settings.match) if settings.match else None
-        follow, match, vote = (tracker.follow, tracker.match, tracker.vote) if tracker else (_afresh, _read_all, _as_read)
+        follow, match, vote = (
+            (tracker.follow, tracker.match, tracker.vote) if tracker else (_afresh, _read_all, _as_read)
+        )
         return [
             _stage("pyramid", "frame", "pyramid", lambda frame: Pyramid(_within(frame, settings.roi), per_octave)),
             _stage("follow", "frame pyramid", "tracks search", follow),

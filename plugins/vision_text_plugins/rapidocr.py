@@ -57,7 +57,9 @@ class RapidOcr:
                 if characters is None:
                     raise ReaderUnavailable(f"{self._path}: this model does not carry its alphabet")
                 self._alphabet = ["", *characters.splitlines(), " "]
-                self._allowed = [index for index, sign in enumerate(self._alphabet) if sign and sign in (self._allow or "")]
+                self._allowed = [
+                    index for index, sign in enumerate(self._alphabet) if sign and sign in (self._allow or "")
+                ]
                 self._session = session
 
     def __call__(self, crop: np.ndarray) -> Reading | None:

@@ -16,12 +16,7 @@ from vision_text import ReaderUnavailable, Reading, UsageError, reader
 INSTALL = "apt install tesseract-ocr (or: brew install tesseract)"
 LANGUAGES = dict(
     pair.split(":")
-    for pair in (
-        "af:afr ar:ara bg:bul bn:ben ca:cat cs:ces cy:cym da:dan de:deu el:ell en:eng es:spa et:est eu:eus fa:fas "
-        "fi:fin fr:fra ga:gle gl:glg he:heb hi:hin hr:hrv hu:hun id:ind is:isl it:ita ja:jpn ko:kor la:lat lt:lit "
-        "lv:lav ms:msa mt:mlt nl:nld no:nor pl:pol pt:por ro:ron ru:rus sk:slk sl:slv sq:sqi sr:srp sv:swe sw:swa "
-        "ta:tam th:tha tr:tur uk:ukr ur:urd vi:vie zh:chi_sim"
-    ).split()
+    for pair in ["af:afr", "ar:ara", "bg:bul", "bn:ben", "ca:cat", "cs:ces", "cy:cym", "da:dan", "de:deu", "el:ell", "en:eng", "es:spa", "et:est", "eu:eus", "fa:fas", "fi:fin", "fr:fra", "ga:gle", "gl:glg", "he:heb", "hi:hin", "hr:hrv", "hu:hun", "id:ind", "is:isl", "it:ita", "ja:jpn", "ko:kor", "la:lat", "lt:lit", "lv:lav", "ms:msa", "mt:mlt", "nl:nld", "no:nor", "pl:pol", "pt:por", "ro:ron", "ru:rus", "sk:slk", "sl:slv", "sq:sqi", "sr:srp", "sv:swe", "sw:swa", "ta:tam", "th:tha", "tr:tur", "uk:ukr", "ur:urd", "vi:vie", "zh:chi_sim"]
 )
 RAW_LINE = 13  # the page segmentation mode
 
@@ -54,7 +49,9 @@ class Tesseract:
             # A whitelist makes Tesseract spell anything in those characters, so it may mend only a few.
             mended = self._words(crop, self._allow + " ")
             if len(mended) == len(words):
-                words = [new if _differs_little(old[0], new[0]) else old for old, new in zip(words, mended, strict=True)]
+                words = [
+                    new if _differs_little(old[0], new[0]) else old for old, new in zip(words, mended, strict=True)
+                ]
         # Frames and edges at the ends of a crop come out as doubtful punctuation.
         words = [(word, score) for word, score in words if score > 30 and (score > 85 or re.search(r"\w", word))]
         if not words:

@@ -1,6 +1,7 @@
 """The zbar code reader. It reads QR and 1D barcodes, but no Data Matrix."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from ctypes import c_void_p, string_at
 
 import numpy as np
@@ -22,7 +23,9 @@ class Zbar:
         try:
             from pyzbar import wrapper
         except ImportError:
-            raise ReaderUnavailable("reader zbar needs its engine: apt install libzbar0 (or: brew install zbar)") from None
+            raise ReaderUnavailable(
+                "reader zbar needs its engine: apt install libzbar0 (or: brew install zbar)"
+            ) from None
         self._zbar, self._symbols = wrapper, [SYMBOLS[name] for name in formats if name in SYMBOLS]
         if not self._symbols:
             raise UsageError(f"reader zbar reads none of these formats: {', '.join(formats)}; use --reader zxing")
@@ -47,7 +50,10 @@ class Zbar:
                 if name := FORMATS.get(found.contents.type):
                     payload = string_at(zbar.zbar_symbol_get_data(found), zbar.zbar_symbol_get_data_length(found))
                     count = zbar.zbar_symbol_get_loc_size(found)
-                    points = [(zbar.zbar_symbol_get_loc_x(found, i), zbar.zbar_symbol_get_loc_y(found, i)) for i in range(count)]
+                    points = [
+                        (zbar.zbar_symbol_get_loc_x(found, i), zbar.zbar_symbol_get_loc_y(found, i))
+                        for i in range(count)
+                    ]
                     readings.append(_reading(payload, name, np.array(points)))
                 found = zbar.zbar_symbol_next(found)
             return readings
@@ -63,5 +69,14 @@ def _reading(payload: bytes, name: str, points: np.ndarray) -> Reading:
     else:
         (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0) + 1
         quad = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-    text = payload.decode(errors="replace")
+    text = _decoded(payload)
     return Reading(text, format=name, bytes=None if text.encode() == payload else payload, quad=quad)
+
+
+def _decoded(payload: bytes) -> str:
+    """In the three character sets that QR codes use without saying so."""
+    for encoding in ("utf-8", "latin-1", "shift_jis"):
+        with suppress(UnicodeError):
+            if (text := payload.decode(encoding)).isprintable() or encoding == "utf-8":
+                return text
+    return payload.decode("latin-1")

@@ -17,7 +17,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-COMMANDS = demo.demo, image.image, video.video, live.live, train.train, evaluate.evaluate, readers.readers, doctor.doctor
+COMMANDS = (
+    demo.demo,
+    image.image,
+    video.video,
+    live.live,
+    train.train,
+    evaluate.evaluate,
+    readers.readers,
+    doctor.doctor,
+)
 for command in COMMANDS:
     app.command()(command)
 

@@ -108,7 +108,12 @@ def _run_from(folder: Path, settings: dict[str, Any], job: Job) -> list[Outcome]
     placed = replace(job, path=folder / job.path, annotated=job.annotated and folder / job.annotated)
     settings = settings | {"model": [folder / path for path in settings.get("model") or ()]}
     outcomes = run_on_worker(settings, placed)
-    return [each if isinstance(each, InputError) else each | {"source": str(job.path)} for each in outcomes]
+    return [
+        InputError(str(each).replace(str(placed.path), str(job.path)))
+        if isinstance(each, InputError)
+        else each | {"source": str(job.path)}
+        for each in outcomes
+    ]
 
 
 def _start_worker() -> None:

@@ -57,7 +57,9 @@ def needing_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise VisionTextError(f"{error.name} is missing; in the project's folder, run: pip install '.[{name}]'") from None
+        raise VisionTextError(
+            f"{error.name} is missing; in the project's folder, run: pip install '.[{name}]'"
+        ) from None
 
 
 def stop_on_signal(also: Callable[[], None] = lambda: None) -> Event:

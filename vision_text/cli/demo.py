@@ -11,7 +11,8 @@ SECONDS = 4
 
 def demo(
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="DIR", help="Where the files go.  [default: a new temporary folder]")
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="Where the files go.  [default: a new temporary folder]"),
     ] = None,
 ) -> None:
     """Make a short clip, read it, and write the annotated video."""

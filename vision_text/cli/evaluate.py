@@ -11,7 +11,9 @@ from vision_text.cli.options import with_settings
 def evaluate(
     settings: dict[str, Any],
     folder: Annotated[Path, Argument(help="A folder of pictures with a truth.jsonl.")],
-    plots: Annotated[Path | None, Option(metavar="FILE", help="Draw the ROC and complexity curves, as .png or .svg.")] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the ROC and complexity curves, as .png or .svg.")
+    ] = None,
 ) -> None:
     """Measure the cascades and the readings on a labelled folder, and print the figures as JSON.
 

@@ -37,7 +37,9 @@ class Job:
     ) -> Iterator[Outcome]:
         try:
             if self.path.is_dir() and not (self.is_video and is_bag(self.path)):
-                raise InputError(f"{self.path}: there are no {'videos' if self.is_video else 'pictures'} in this folder")
+                raise InputError(
+                    f"{self.path}: there are no {'videos' if self.is_video else 'pictures'} in this folder"
+                )
             with ExitStack() as stack:
                 sink = self.annotated and stack.enter_context(closing(self._sink(self.annotated)))
                 for result in self._results(pipeline, stopping, advance):
@@ -56,7 +58,9 @@ class Job:
             return AnnotatedPages(path)
         return AnnotatedVideo(path, () if is_bag(self.path) else input_file(self.path, self.start, self.end))
 
-    def _results(self, pipeline: Pipeline, stopping: threading.Event, advance: Callable[[float], None]) -> Iterator[Result]:
+    def _results(
+        self, pipeline: Pipeline, stopping: threading.Event, advance: Callable[[float], None]
+    ) -> Iterator[Result]:
         if not self.is_video:
             yield from map(pipeline.process, picture_frames(self.path))
             return

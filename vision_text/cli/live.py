@@ -27,7 +27,8 @@ def live(
     no_preview: Annotated[bool, Option("--no-preview", help="Show neither a window nor a page.")] = False,
     browser: Annotated[bool, Option("--browser", help="Preview in a browser even where a window is possible.")] = False,
     listen: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="Where the preview page listens.  [default: loopback, a free port]")
+        str | None,
+        Option(metavar="HOST:PORT", help="Where the preview page listens.  [default: loopback, a free port]"),
     ] = None,
 ) -> None:
     """Read a camera or a stream until Ctrl-C.
@@ -49,7 +50,9 @@ def live(
     if output and output.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{output}: the name must end in {', '.join(SUFFIXES)}")
     check_outputs([Path(camera), *(settings["model"] or ())], [jsonl, output])
-    source = LiveSource(int(camera) if camera.isdecimal() else camera, (int(asked[1]), int(asked[2])) if asked else None, fps, mjpg)
+    source = LiveSource(
+        int(camera) if camera.isdecimal() else camera, (int(asked[1]), int(asked[2])) if asked else None, fps, mjpg
+    )
     ages: deque[float] = deque(maxlen=10_000)
     count = dropped = 0
     with ExitStack() as stack:

@@ -24,7 +24,9 @@ def _settings(
     only: Annotated[str | None, Option(metavar="KIND", help="Look only for text, or only for code.")] = None,
     reader: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A reader's name, module:object, file.py:object, or none. Repeat it for fallbacks."),
+        Option(
+            metavar="NAME", help="A reader's name, module:object, file.py:object, or none. Repeat it for fallbacks."
+        ),
     ] = None,
     reader_option: Annotated[list[str] | None, Option(metavar="NAME.KEY=VALUE", help="A setting of a reader.")] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="default, or classic: no neural locator.")] = None,
@@ -35,7 +37,9 @@ def _settings(
     formats: Annotated[
         str | None, Option(metavar="NAMES", help="Code formats: qr,datamatrix (the default), aztec, pdf417, 1d, all.")
     ] = None,
-    min_confidence: Annotated[float | None, Option(metavar="0..1", help="Drop readings below it.  [default: 0.5]")] = None,
+    min_confidence: Annotated[
+        float | None, Option(metavar="0..1", help="Drop readings below it.  [default: 0.5]")
+    ] = None,
     model: Annotated[list[Path] | None, Option(metavar="FILE", help="Your own cascade or line network.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Threads for locating and reading.")] = None,
     debug: Annotated[Path | None, Option(metavar="DIR", help="Write what each stage saw and passed on.")] = None,

@@ -35,9 +35,14 @@ def train(
         raise UsageError(f"--stages takes numbers of trees such as 4,8,16, not {stages!r}")
     check_outputs([], [output])
     changes = {"positives": positives, "depth": depth, "asymmetry": asymmetry, "hit_rate": hit_rate}
-    lists = {"stages": stages and tuple(map(int, stages.split(","))), "families": features and tuple(features.split(","))}
+    lists = {
+        "stages": stages and tuple(map(int, stages.split(","))),
+        "families": features and tuple(features.split(",")),
+    }
     with needing_extra("train-lines" if model == "lines" else "train"):
         from vision_text.training.runs import train_model
 
-        train_model(model, folders, output, seed, scenes, steps, {k: v for k, v in (changes | lists).items() if v is not None})
+        train_model(
+            model, folders, output, seed, scenes, steps, {k: v for k, v in (changes | lists).items() if v is not None}
+        )
     tell(f"The model is {output}; use it with --model")

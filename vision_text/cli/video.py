@@ -49,11 +49,18 @@ def video(
     if any(re.match(r"\w\w+:/", path.as_posix()) for path in paths):
         raise UsageError("for a stream's URL, use: vision-text live --camera URL")
     files = expanded(paths, is_recording, output)
-    annotated, srts, vtts = (destinations(files, *place) for place in ((output, SUFFIXES), (srt, [".srt"]), (vtt, [".vtt"])))
-    check_outputs([*files, *(settings["model"] or ())], [jsonl, csv, *annotated.values(), *srts.values(), *vtts.values()])
+    annotated, srts, vtts = (
+        destinations(files, *place) for place in ((output, SUFFIXES), (srt, [".srt"]), (vtt, [".vtt"]))
+    )
+    check_outputs(
+        [*files, *(settings["model"] or ())], [jsonl, csv, *annotated.values(), *srts.values(), *vtts.values()]
+    )
 
     def summaries() -> list[RecordSink]:
-        return [*(Subtitles(places, places is vtts) for places in (srts, vtts) if places), *([Table(csv)] if csv else [])]
+        return [
+            *(Subtitles(places, places is vtts) for places in (srts, vtts) if places),
+            *([Table(csv)] if csv else []),
+        ]
 
     work = [Job(file, annotated.get(file), True, start, end, every, topic) for file in files]
     Batch(settings | {"track": not no_track}, jsonl, resume, jobs, cluster).run(work, summaries)

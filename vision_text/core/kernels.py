@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    return numba.njit(function, cache=cache_folder() is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    return numba.njit(
+        function, cache=cache_folder() is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True
+    )
 
 
 def inlined(function: Callable[..., Any]) -> Any:

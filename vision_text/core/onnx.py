@@ -20,5 +20,9 @@ def onnx_session(model: str | Path | bytes) -> Any:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception:  # its errors share no narrower base
         name = "the model" if isinstance(model, bytes) else model
-        cause = "not an ONNX model, or a damaged one" if isinstance(model, bytes) or Path(model).exists() else "no such file"
+        cause = (
+            "not an ONNX model, or a damaged one"
+            if isinstance(model, bytes) or Path(model).exists()
+            else "no such file"
+        )
         raise InputError(f"{name}: {cause}") from None

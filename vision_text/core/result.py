@@ -17,7 +17,7 @@ class Region:
     quad: np.ndarray
     score: float = 1.0  # from 0 to 1
     module: float | None = None  # codes: the estimated side of one module, in pixels
-    upright: float = 1.0  # text: the chance that the quad's top is the text's top, and not its bottom
+    oriented: bool = False  # text: the quad's top is known to be the text's top
     bend: float = 0.0  # text: how far the middle of a curved line hangs below the quad's middle, in pixels
 
 

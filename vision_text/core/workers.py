@@ -52,7 +52,9 @@ class Workers:
     def _pool_for(self, items: Sequence[T]) -> ThreadPoolExecutor | None:
         if self.threads == 1 or len(items) < 2 or hasattr(self._local, "is_worker"):
             return None
-        self._pool = self._pool or ThreadPoolExecutor(self.threads, "vision-text", setattr, (self._local, "is_worker", 1))
+        self._pool = self._pool or ThreadPoolExecutor(
+            self.threads, "vision-text", setattr, (self._local, "is_worker", 1)
+        )
         return self._pool
 
     def close(self) -> None:

@@ -57,7 +57,9 @@ class Cascade:
         feature_kernels.run_trees(*integral, self.block, *trees, origins, passed, margins)
         return passed, margins
 
-    def scan_level(self, pyramid: Pyramid, integrals: Levels[Integral], level: int, search: np.ndarray | None) -> Windows:
+    def scan_level(
+        self, pyramid: Pyramid, integrals: Levels[Integral], level: int, search: np.ndarray | None
+    ) -> Windows:
         """`search` is a coarse mask over the frame of where to look; None is everywhere."""
         if search is not None and not search.any():
             return joined([])

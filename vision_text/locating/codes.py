@@ -1,13 +1,11 @@
 """From the code cascade to regions, each with the size of its modules."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
 import cv2
 import numpy as np
 
-from vision_text.core.formats import SQUARE
 from vision_text.core.geometry import axes, quad_of_xyxy, sides, turned, unhidden
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.result import Region
@@ -35,14 +33,18 @@ def scan(
         detailed = _detailed(pyramid.colour[level]) if level in large else None
         return cascade.scan_level(pyramid, integrals, level, detailed)
 
-    return joined(workers.map(scan_level, cascade.levels(pyramid))) if large else cascade.scan(workers, pyramid, integrals)
+    return (
+        joined(workers.map(scan_level, cascade.levels(pyramid))) if large else cascade.scan(workers, pyramid, integrals)
+    )
 
 
 def _detailed(image: np.ndarray) -> np.ndarray:
     """A coarse mask of where a code with small modules could be, judged from every twelfth row."""
     rows = cv2.cvtColor(image[6::12], cv2.COLOR_BGR2GRAY)
     width = (rows.shape[1] - 1) // 12 * 12
-    steps = cv2.resize(cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), None, fx=1 / 12, fy=1, interpolation=cv2.INTER_AREA)
+    steps = cv2.resize(
+        cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), None, fx=1 / 12, fy=1, interpolation=cv2.INTER_AREA
+    )
     busy = cv2.erode((cv2.blur(steps, (2, 1)) > DETAIL).view(np.uint8), np.ones((2, 2), np.uint8))
     return cv2.dilate(busy, np.ones((5, 5), np.uint8)) > 0
 

@@ -156,7 +156,12 @@ def feature_values(
 
 @kernel
 def _fill_values(
-    sums: np.ndarray, grey: np.ndarray, window: np.ndarray, features: np.ndarray, origins: np.ndarray, values: np.ndarray
+    sums: np.ndarray,
+    grey: np.ndarray,
+    window: np.ndarray,
+    features: np.ndarray,
+    origins: np.ndarray,
+    values: np.ndarray,
 ) -> None:
     norms = np.empty(len(origins), np.float32)
     _window_norms(sums, window, origins, norms)

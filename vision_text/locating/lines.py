@@ -15,13 +15,14 @@ from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import ON_STRIP, Line, lines_in
 
-LEAST_EVIDENCE = 6.0  # the summed margins of a blob that is worth a look
+LEAST_EVIDENCE = 1.2  # the summed margins of a blob that is worth a look
+ALWAYS_TRIED = 6  # blobs; in a plain scene even faint ones cost little
 CONTEXT = 16  # pixels around a blob's window centres
 GROWTH = 48  # pixels added where a strip runs out of its tile
 BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
 SIZE_PENALTY = 0.1
 WHOLE_BONUS = 0.08  # the score that a whole line may have less than a fragment of it
-UPRIGHT_ODDS = 2.5  # the log-odds for a level line being upright, before any evidence
+UPRIGHT_ODDS = 4.0  # the log-odds for a level line being upright, before any evidence
 
 
 class Tile(NamedTuple):
@@ -31,9 +32,10 @@ class Tile(NamedTuple):
 
 def text_tiles(cascade: Cascade, windows: Windows) -> list[Tile]:
     """The parts of the pyramid that the cascade keeps."""
+    found = sorted(blobs(cascade, windows, reach=2), key=lambda blob: -blob.margins.sum())
     boxes: dict[int, list[np.ndarray]] = {}
-    for level, centres, margins in blobs(cascade, windows, reach=2):
-        if margins.sum() >= LEAST_EVIDENCE:
+    for rank, (level, centres, margins) in enumerate(found):
+        if margins.sum() >= LEAST_EVIDENCE or rank < ALWAYS_TRIED:
             boxes.setdefault(level, []).append(np.r_[centres.min(axis=0) - CONTEXT, centres.max(axis=0) + CONTEXT])
     return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in _merged(np.array(found))]
 
@@ -47,7 +49,7 @@ def _merged(xyxy: np.ndarray) -> np.ndarray:
 def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile]) -> list[Region]:
     largest_first = sorted(tiles, key=lambda tile: -np.prod(tile.xyxy[2:] - tile.xyxy[:2]))
     found = workers.map(partial(_tile_lines, network, pyramid), largest_first)
-    return _oriented(_best_of_overlapping([line for lines in found for line in lines]))
+    return [_oriented(line) for line in _best_of_overlapping([line for lines in found for line in lines])]
 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, tile: Tile) -> list[Line]:
@@ -105,19 +107,9 @@ def _best_of_overlapping(lines: list[Line]) -> list[Line]:
     return [lines[index] for index in sorted(kept)]
 
 
-def _oriented(lines: list[Line]) -> list[Region]:
-    """Upright wins unless the line itself, or the lines that run parallel to it, speak against it."""
-    if not lines:
-        return []
-    along = np.array([axes(line.quad)[0] for line in lines])
-    along /= np.hypot(*along.T)[:, None]
-    # "98" upside down is a flawless "86", so a short line is poor evidence.
-    evidence = np.array([line.forwards * min(1, np.divide(*sides(line.quad)) / 4) for line in lines])
-    regions = []
-    for line, direction, own in zip(lines, along, evidence, strict=True):
-        agreement = along @ direction
-        others = (evidence * agreement)[abs(agreement) > 0.9].sum() - own
-        odds = own + np.clip(others, -4, 4) + UPRIGHT_ODDS * direction[0]
-        quad, bend = (line.quad, line.bend) if odds >= 0 else (turned(line.quad, 2), -line.bend)
-        regions.append(Region("text", quad, line.score, upright=float(1 / (1 + np.exp(-abs(odds)))), bend=bend))
-    return regions
+def _oriented(line: Line) -> Region:
+    """The likelier way up. The network's view decides only for lines that are nearly vertical; reading has the last word."""
+    along = axes(line.quad)[0]
+    if line.forwards + UPRIGHT_ODDS * along[0] / np.hypot(*along) >= 0:
+        return Region("text", line.quad, line.score, bend=line.bend)
+    return Region("text", turned(line.quad, 2), line.score, bend=-line.bend)

@@ -55,5 +55,7 @@ def _fitted(points: np.ndarray, weights: np.ndarray, shapes: np.ndarray, score: 
         sag = -curve[0] * (ends[1] - ends[0]) ** 2 / 4
         if abs(sag) > LEAST_BEND * height:
             middles, bend = np.polyval(curve, ends), float(sag)
-    corners = np.column_stack([ends[[0, 1, 1, 0]], middles[[0, 1, 1, 0]] + heights[[0, 1, 1, 0]] * (-0.5, -0.5, 0.5, 0.5)])
+    corners = np.column_stack(
+        [ends[[0, 1, 1, 0]], middles[[0, 1, 1, 0]] + heights[[0, 1, 1, 0]] * (-0.5, -0.5, 0.5, 0.5)]
+    )
     return Line((centre + corners @ basis).astype(np.float32), score, float(height), float(basis[0] @ forwards), bend)

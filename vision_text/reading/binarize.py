@@ -24,7 +24,9 @@ def styled(crop: np.ndarray, style: str, is_text: bool = True) -> np.ndarray:
 def strongest_grey(crop: np.ndarray) -> np.ndarray:
     """Luminance, unless one colour channel has much more contrast, as with red on an equally bright green."""
     grey, spreads = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), cv2.meanStdDev(crop)[1]
-    return cv2.extractChannel(crop, int(spreads.argmax())) if spreads.max() > 2 * cv2.meanStdDev(grey)[1][0, 0] else grey
+    return (
+        cv2.extractChannel(crop, int(spreads.argmax())) if spreads.max() > 2 * cv2.meanStdDev(grey)[1][0, 0] else grey
+    )
 
 
 def stretched(grey: np.ndarray) -> np.ndarray:

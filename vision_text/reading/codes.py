@@ -47,7 +47,7 @@ class CodeReading:
             return self._first_success(pyramid, whole_frame(pyramid, pixels), region, None)
         retries = Retries(pyramid, region)
         found = self._first_success(pyramid, retries, region, retries.module)
-        LOG.append((region.score, retries.coherence*retries.has_patterns, bool(found)))
+        LOG.append((region.score, retries.coherence * retries.has_patterns, bool(found)))
         is_code = region.score >= (0.5 if retries.has_patterns else CERTAIN) and region.score >= self.min_confidence
         return found or ([Detection("code", None, region.score, region.quad)] if is_code else [])
 
@@ -63,11 +63,14 @@ class CodeReading:
                     quad = region.quad if reading.quad is None else view.to_frame(np.array(reading.quad, np.float32))
                     # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
                     is_chance = reading.format == "MicroQRCode" and cover(region.quad, quad) < 0.2
+                    is_chance |= reading.quad is None and not region.score  # somewhere in the frame is no place
                     if (reading.text or reading.bytes) and reading.confidence >= self.min_confidence and not is_chance:
                         if module and reading.format in SQUARE[:4] and reading.quad is not None and not view.is_redrawn:
                             quad = refined(pyramid, quad, module)
                         fields = reader.name, reading.format, reading.bytes
-                        found.append(Detection("code", reading.text, reading.confidence, quad.astype(np.float32), None, *fields))
+                        found.append(
+                            Detection("code", reading.text, reading.confidence, quad.astype(np.float32), None, *fields)
+                        )
                 if found and (not region.score or sum(cover(region.quad, each.quad) for each in found) > 0.3):
                     WON[view.name] += 1
                     return found

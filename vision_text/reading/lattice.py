@@ -147,7 +147,10 @@ class _Area(NamedTuple):
 
 @cache
 def _area(radius: int) -> _Area:
-    centres, samples = np.arange(-radius, radius) + 0.5, (np.arange(-SAMPLES * radius - 1, SAMPLES * radius + 1) + 0.5) / SAMPLES
+    centres, samples = (
+        np.arange(-radius, radius) + 0.5,
+        (np.arange(-SAMPLES * radius - 1, SAMPLES * radius + 1) + 0.5) / SAMPLES,
+    )
     every = slice(None, None, 1 if radius < 7 else 2 + radius // 20)
     points = np.stack(np.meshgrid(centres[every], centres[every]), axis=-1).reshape(-1, 2)
     count = 3 if radius < 7 else 6 if radius < 11 else 10 if radius < 20 else len(X_POWERS)

@@ -53,7 +53,9 @@ def cluster_crop(pyramid: Pyramid, region: Region, height: int) -> np.ndarray:
     zoom = 80 / thickness
     loose = cut(pyramid, region.quad, (int(np.clip(length * zoom, 8, 80 * WIDEST)), 80))
     x, y, width, tall, _ = cv2.connectedComponentsWithStats(255 - styled(loose, "niblack"))[2][1:].T
-    letters = (y > 0) & (y + tall < 80) & (tall > 16) & (y < 44) & (y + tall > 36) & (x > 0) & (x + width < loose.shape[1])
+    letters = (
+        (y > 0) & (y + tall < 80) & (tall > 16) & (y < 44) & (y + tall > 36) & (x > 0) & (x + width < loose.shape[1])
+    )
     if letters.sum() < 2:
         return cv2.resize(loose, None, fx=height / 80, fy=height / 80, interpolation=cv2.INTER_AREA)
     box = x[letters].min(), y[letters].min(), (x + width)[letters].max(), (y + tall)[letters].max()

@@ -12,7 +12,9 @@ from vision_text.core.result import Detection, Readings, Region
 
 def located(min_confidence: float, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
     """For a kind without a reader."""
-    return {r: [Detection(r.kind, None, r.score, r.quad)] if r.score and r.score >= min_confidence else [] for r in regions}
+    return {
+        r: [Detection(r.kind, None, r.score, r.quad)] if r.score and r.score >= min_confidence else [] for r in regions
+    }
 
 
 def gathered(pattern: re.Pattern[str] | None, *parts: Readings) -> Readings:

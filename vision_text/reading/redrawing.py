@@ -29,7 +29,7 @@ def looks_like_bits(values: np.ndarray) -> bool:
     """Two levels that change about every second module along both axes, unlike letters, stripes and cloth."""
     light = values > values.mean()
     changes = (light[1:] != light[:-1]).mean(), (light[:, 1:] != light[:, :-1]).mean()
-    return bool(0.25 < min(changes) and max(changes) < 0.7 and 0.25 < light.mean() < 0.75)
+    return bool(min(changes) > 0.25 and max(changes) < 0.7 and 0.25 < light.mean() < 0.75)
 
 
 def mended(light: np.ndarray) -> np.ndarray | None:
@@ -85,7 +85,7 @@ def _with_border(light: np.ndarray) -> np.ndarray | None:
     turn, bottom, left = np.add(np.unravel_index(corner.argmax(), corner.shape), (0, arm, 1))
     best, found = LEAST_BORDER, None
     for x in (left - 1, left):
-        for side in MATRIX_SIDES[MATRIX_SIDES <= min(bottom + 1, len(light) - x)]:
+        for side in MATRIX_SIDES[min(bottom + 1, len(light) - x) >= MATRIX_SIDES]:
             square = turns[turn, bottom - side + 2 : bottom + 2, x + 1 : x + side + 1]
             alternating = (square[0, 1::2] - square[0, ::2] + square[::2, -1] - square[1::2, -1]).sum()
             if (score := (alternating - square[:, 0].sum() - square[-1].sum()) / (4 * side)) > best:

@@ -58,8 +58,12 @@ class Retries:
                 if not is_likely and code is None:
                     return
         close = self._view(4.5, 0.2)
-        yield close._replace(image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0), name="sharp")
-        yield close._replace(image=cv2.adaptiveThreshold(close.image, 255, cv2.ADAPTIVE_THRESH_MEAN_C, 0, 25, 3), name="adapt")
+        yield close._replace(
+            image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0), name="sharp"
+        )
+        yield close._replace(
+            image=cv2.adaptiveThreshold(close.image, 255, cv2.ADAPTIVE_THRESH_MEAN_C, 0, 25, 3), name="adapt"
+        )
         yield self._view(3.8, 0.7)._replace(name="wide")
 
     def _measured_module(self) -> float:
@@ -70,7 +74,9 @@ class Retries:
         middle = quad_of_xyxy(-1, -1, 1, 1) * (side * guess / 8) + region.quad.mean(axis=0)
         patch = cv2.GaussianBlur(cut(self._pyramid, middle, (side, side), grey=True), (3, 3), 0)
         light = patch > cv2.blur(patch, (25, 25))
-        changes = (np.count_nonzero(light[1:] != light[:-1]) + np.count_nonzero(light[:, 1:] != light[:, :-1])) / light.size
+        changes = (
+            np.count_nonzero(light[1:] != light[:-1]) + np.count_nonzero(light[:, 1:] != light[:, :-1])
+        ) / light.size
         return guess * float(np.clip(1.1 / max(changes, 1e-3) / 4, 0.5, 2))
 
     def _surroundings(self, margin: float) -> np.ndarray:

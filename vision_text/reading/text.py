@@ -14,9 +14,9 @@ from vision_text.reading.guard import GuardedReader
 from vision_text.reading.lines import line_crop, unstacked
 
 SUPPORT, SHORT_SUPPORT = 0.88, 0.17
-SURE = 0.7  # a reading this good ends the retries
+SURE = 0.8  # a reading this good ends the retries
 CLEARLY_BETTER = 0.25  # by how much another orientation must beat the likelier one
-SURELY_UPRIGHT = 0.97
+CLEAR = 0.88
 
 Attempt = tuple[Region, np.ndarray]  # how the region is taken to lie, and its crop
 
@@ -35,17 +35,8 @@ class TextReading:
         readings: Readings = {region: [] for region in regions}
         for reader in self.readers:
             unread = sorted((r for r in regions if not readings[r]), key=lambda r: -np.divide(*sides(r.quad)))
-            best = self._read(reader, [(region, self.crop(pyramid, region, reader.height)) for region in unread])
-            retries = [
-                (index, attempt)
-                for index, (region, found) in enumerate(zip(unread, best, strict=True))
-                if found.confidence < SURE or _runs_vertically(region)
-                for attempt in self._other_ways(pyramid, region, found, reader.height)
-            ]
-            for (index, _), found in zip(retries, self._read(reader, [attempt for _, attempt in retries]), strict=True):
-                if _merit(found) > _merit(best[index]) + CLEARLY_BETTER:
-                    best[index] = found
-            for region, found in zip(unread, best, strict=True):
+            best = self._best_readings(reader, pyramid, unread)
+            for region, found in best.items():
                 if found.text and found.confidence >= self.min_confidence and self._is_credible(region, found):
                     readings[region].append(found)
         return readings
@@ -55,16 +46,41 @@ class TextReading:
         support = region.score / (SUPPORT + SHORT_SUPPORT / len(found.text or " "))
         return region.kind != "text" or found.confidence * support**3 >= min(self.min_confidence, 0.5)
 
-    def _other_ways(self, pyramid: Pyramid, region: Region, first: Detection, height: int) -> list[Attempt]:
-        attempts = []
-        flipped = replace(region, quad=turned(region.quad, 2), bend=-region.bend)
-        if region.upright < SURELY_UPRIGHT and first.confidence < SURE:
-            attempts.append((flipped, self.crop(pyramid, flipped, height)))
-        if _runs_vertically(region):
-            downwards = region if axes(region.quad)[0][1] > 0 else flipped
-            if (crop := unstacked(self.crop(pyramid, downwards, height))) is not None:
-                attempts.append((replace(downwards, quad=turned(downwards.quad, -1)), crop))
-        return attempts
+    def _best_readings(self, reader: GuardedReader, pyramid: Pyramid, regions: list[Region]) -> dict[Region, Detection]:
+        """Upright wins unless the line reads clearly better turned over, or the lines that run with it do."""
+
+        def read(lines: list[Region], flip: bool = False) -> dict[Region, Detection]:
+            ways = [_flipped(line) if flip else line for line in lines]
+            found = self._read(reader, [(way, self.crop(pyramid, way, reader.height)) for way in ways])
+            return dict(zip(lines, found, strict=True))
+
+        best = read(regions)
+        upright = _directions(best)
+        unsure = [r for r in regions if r.kind == "text" and not r.oriented and best[r].confidence < SURE]
+        # Where nothing speaks for their direction, the two clearest lines are tried for all.
+        probes = sorted((r for r in unsure if not _support(r, upright)), key=lambda region: -_clarity(region))[:2]
+        others = read(
+            [r for r in unsure if r in probes or (_clarity(r) > CLEAR and best[r].confidence < 0.5)], flip=True
+        )
+        turned_over = _directions({r: found for r, found in others.items() if _is_better(found, best[r])})
+        with_them = [r for r in regions if _support(_flipped(r), turned_over) > _support(r, upright)]
+        others |= read([region for region in with_them if region not in others], flip=True)
+        for region, found in others.items():
+            if _is_better(found, best[region]) or (region in with_them and _merit(found) > 0.9 * _merit(best[region])):
+                best[region] = found
+
+        stacks = {region: attempt for region in regions if (attempt := self._stacked(pyramid, region, reader.height))}
+        for region, found in zip(stacks, self._read(reader, list(stacks.values())), strict=True):
+            best[region] = found if _is_better(found, best[region]) else best[region]
+        return best
+
+    def _stacked(self, pyramid: Pyramid, region: Region, height: int) -> Attempt | None:
+        (x, y), (length, thickness) = axes(region.quad)[0], sides(region.quad)
+        if region.kind != "text" or abs(y) < 2 * abs(x) or length < 1.8 * thickness:
+            return None
+        downwards = region if y > 0 else _flipped(region)
+        crop = unstacked(self.crop(pyramid, downwards, height))
+        return None if crop is None else (downwards, crop)
 
     def _read(self, reader: GuardedReader, attempts: list[Attempt]) -> list[Detection]:
         answers = reader.read_all([styled(crop, reader.image) for _, crop in attempts], self.workers)
@@ -82,6 +98,28 @@ def _merit(found: Detection) -> float:
     return found.confidence * min(1, 0.4 + 0.15 * len(found.text or ""))
 
 
-def _runs_vertically(region: Region) -> bool:
-    (x, y), (length, height) = axes(region.quad)[0], sides(region.quad)
-    return bool(abs(y) > 2 * abs(x) and length > 1.8 * height and region.upright < 1)
+def _is_better(found: Detection, than: Detection) -> bool:
+    return _merit(found) > _merit(than) + CLEARLY_BETTER
+
+
+def _flipped(region: Region) -> Region:
+    return replace(region, quad=turned(region.quad, 2), bend=-region.bend)
+
+
+def _clarity(region: Region) -> float:
+    """Near 1 for a line that is surely text, and long and large enough to be read."""
+    length, height = sides(region.quad)
+    return region.score * min(1, 0.7 + 0.1 * length / height) * min(1, 0.5 + height / 40)
+
+
+def _direction(quad: np.ndarray) -> np.ndarray:
+    return axes(quad)[0] / max(sides(quad)[0], 1e-6)
+
+
+def _directions(readings: dict[Region, Detection]) -> np.ndarray:
+    """Those in which a word was surely read."""
+    return np.array([_direction(found.quad) for found in readings.values() if _merit(found) >= SURE]).reshape(-1, 2)
+
+
+def _support(region: Region, directions: np.ndarray) -> int:
+    return int((directions @ _direction(region.quad) > 0.7).sum())

@@ -57,7 +57,9 @@ def _picture(name: str, value: Any, pyramid: Pyramid) -> np.ndarray:
         cv2.polylines(canvas, [quad_of_xyxy(*xyxy).astype(np.int32) for xyxy in value.xyxy], True, (255, 120, 0))
         return canvas
     if name.endswith("_tiles"):
-        value = [Detection("text", f"level {t.level}", 1, quad_of_xyxy(*t.xyxy * pyramid.scale(t.level))) for t in value]
+        value = [
+            Detection("text", f"level {t.level}", 1, quad_of_xyxy(*t.xyxy * pyramid.scale(t.level))) for t in value
+        ]
     elif name.endswith("_regions"):
         value = [Detection(region.kind, f"{region.score:.2f}", 1, region.quad) for region in value]
     elif name == "readings":

@@ -16,9 +16,9 @@ from typing import Any
 import cv2
 
 from vision_text.core.drawing import annotated
-from vision_text.core.text import printable
 from vision_text.core.frame import Frame
 from vision_text.core.result import Result
+from vision_text.core.text import printable
 from vision_text.sinks.files import writing
 
 LISTED = 200  # readings
@@ -152,7 +152,9 @@ class _Handler(BaseHTTPRequestHandler):
         frame = None
         while picture := self.page.next_picture(frame):
             frame, jpeg = picture
-            self.wfile.write(b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg))
+            self.wfile.write(
+                b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg)
+            )
 
     def log_message(self, *_: object) -> None:  # type: ignore[override]
         """Silent: the address holds the token."""

@@ -38,7 +38,9 @@ class Spans:
                 span.end = event["since"]
                 ended.append(span)
             if event["type"] != "left" and event["text"] is not None:
-                self._open[event["track"]] = Span(record["source"], *(event[key] for key in ("track", "kind", "text", "since")))
+                self._open[event["track"]] = Span(
+                    record["source"], *(event[key] for key in ("track", "kind", "text", "since"))
+                )
         for found in record["detections"]:
             if span := self._open.get(found["track"]):
                 span.place = span.place if span.confidence else tuple(found["quad"][0][::-1])
@@ -60,7 +62,9 @@ class Table:
         with writing(self._path):
             for span in self._spans.ended_by(record):
                 times = f"{span.start:.3f}", f"{span.end:.3f}"
-                self._rows.writerow([_cell(span.source), span.track, span.kind, *times, _cell(span.text), span.confidence])
+                self._rows.writerow(
+                    [_cell(span.source), span.track, span.kind, *times, _cell(span.text), span.confidence]
+                )
 
     def close(self) -> None:
         with writing(self._path):

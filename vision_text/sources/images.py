@@ -97,7 +97,9 @@ def _errors_named(name: Path | str) -> Iterator[None]:
         yield
     except UnidentifiedImageError:
         needs_extra = str(name).lower().endswith(HEIC_SUFFIXES) and "HEIF" not in _formats()
-        cause = "HEIC needs the heic extra: pip install pillow-heif" if needs_extra else "not a picture, or a damaged one"
+        cause = (
+            "HEIC needs the heic extra: pip install pillow-heif" if needs_extra else "not a picture, or a damaged one"
+        )
         raise InputError(f"{name}: {cause}") from None
     except InputError:
         raise

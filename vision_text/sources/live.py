@@ -38,7 +38,11 @@ class LiveSource:
     """A camera's index or device, a URL, or a file played at its own pace. Iterate over it once."""
 
     def __init__(
-        self, source: int | str | Path, size: tuple[int, int] | None = None, fps: float | None = None, mjpg: bool = False
+        self,
+        source: int | str | Path,
+        size: tuple[int, int] | None = None,
+        fps: float | None = None,
+        mjpg: bool = False,
     ) -> None:
         self._source = source if isinstance(source, int) else str(source)
         self._size, self._fps, self._mjpg = size, fps, mjpg

@@ -31,7 +31,9 @@ ENCODINGS = {
     "yuyv": (2, cv2.COLOR_YUV2BGR_YUY2),
 }
 ALIASES = {"yuv422": "uyvy", "yuv422_yuy2": "yuyv"} | {
-    f"{bits}uc{channels}": f"{name}{bits}" for bits in (8, 16) for channels, name in ((1, "mono"), (3, "bgr"), (4, "bgra"))
+    f"{bits}uc{channels}": f"{name}{bits}"
+    for bits in (8, 16)
+    for channels, name in ((1, "mono"), (3, "bgr"), (4, "bgra"))
 }
 
 

@@ -41,7 +41,9 @@ class VideoFile:
         raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
         headers: SimpleQueue[tuple[float, int, int] | None] = SimpleQueue()
         count, time = 0, 0.0
-        with start_ffmpeg(*source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as decoder:
+        with start_ffmpeg(
+            *source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as decoder:
             log = Thread(target=self._read_log, args=(decoder.stderr, headers), daemon=True)
             log.start()
             try:

@@ -44,20 +44,26 @@ class Scene:
         good = (found & (errors < 14)).ravel() > 0
         if good.sum() < max(6, 0.3 * len(good)):
             return None
-        affine, agree = cv2.estimateAffinePartial2D(self._corners[good] + 0.5, moved[good] + 0.5, ransacReprojThreshold=1)
+        affine, agree = cv2.estimateAffinePartial2D(
+            self._corners[good] + 0.5, moved[good] + 0.5, ransacReprojThreshold=1
+        )
         self._corners = moved[good]
         if affine is None or agree.sum() < max(5, 0.3 * good.sum()) or not 0.6 < np.linalg.det(affine[:, :2]) < 1.6:
             return None
         return np.vstack([affine, (0, 0, 1)])
 
-    def changed(self) -> np.ndarray:
-        """A coarse mask of what is new since the last search, given how the camera has moved."""
+    def changed(self, watched: list[np.ndarray]) -> np.ndarray:
+        """A coarse mask of what is new since the last search, given how the camera has moved, outside these quads."""
         warp, size = on_pixel_centres(self._since_search)[:2], self._grey.shape[::-1]
         expected = cv2.warpAffine(self._searched, warp, size, borderMode=cv2.BORDER_REPLICATE)
         moved = np.abs(self._since_search - np.eye(3))[:2] @ (*size, 1)
-        mask = _differing(expected, self._grey, slack=moved.max() > 0.3)
-        blocks = cv2.dilate(mask.view(np.uint8), np.ones((3 * BLOCK, 3 * BLOCK), np.uint8))
-        return blocks[::BLOCK, ::BLOCK] > 0
+        mask = _differing(expected, self._grey, slack=moved.max() > 0.3).view(np.uint8)
+        for quad in watched:
+            cv2.fillConvexPoly(mask, np.rint(quad / self._scale).astype(np.int32), (0,))
+        return cv2.dilate(mask, np.ones((2 * BLOCK + 1,) * 2, np.uint8))[::BLOCK, ::BLOCK] > 0
+
+    def add_to(self, mask: np.ndarray, quad: np.ndarray) -> None:
+        cv2.fillConvexPoly(mask.view(np.uint8), (quad / (self._scale * BLOCK)).astype(np.int32), (1,))
 
     def blank_mask(self) -> np.ndarray:
         return np.zeros(self._grey[::BLOCK, ::BLOCK].shape, bool)

@@ -10,7 +10,7 @@ from vision_text.core.geometry import area, grown, quad_of_xyxy, sides, transfor
 from vision_text.core.kernels import inlined, kernel
 from vision_text.core.pyramid import Pyramid
 
-LINE_HEIGHT, CODE_SIDE, LONGEST = 14, 40, 320  # pixels of a template
+LINE_HEIGHT, CODE_SIDE, LONGEST = 16, 40, 320  # pixels of a template
 REACH = 28  # template pixels searched in each direction for a track that has jumped
 ALIKE = 0.7  # correlation from which a patch shows the same thing
 SPOT = (6, 8)  # template pixels; about one character, the smallest change that matters
@@ -67,14 +67,14 @@ class Template:
 
     def _level(self, pyramid: Pyramid, homography: np.ndarray) -> tuple[np.ndarray, float]:
         shrink = np.sqrt(area(transformed(self._quad, homography)) / area(self._quad))
-        level = pyramid.level_for(shrink) // pyramid.per_octave * pyramid.per_octave
+        level = pyramid.level_for(1.2 * shrink) // pyramid.per_octave * pyramid.per_octave
         return pyramid.colour[level], pyramid.scale(level)
 
     def _sampled(self, pyramid: Pyramid, homography: np.ndarray) -> np.ndarray:
         image, scale = self._level(pyramid, homography)
         patch = np.empty(self.size[::-1], np.float32)
         _sample(image, self._channel, np.diag([1 / scale, 1 / scale, 1]) @ homography, patch)
-        return cv2.GaussianBlur(patch, (3, 3), 0.5)
+        return patch
 
 
 def _basis(pixels: np.ndarray) -> np.ndarray:
@@ -86,7 +86,10 @@ def _basis(pixels: np.ndarray) -> np.ndarray:
     y, x = np.indices(pixels.shape, np.float32) + np.float32([0.5 - height / 2, 0.5 - width / 2])[:, None, None]
 
     def slopes(plane: np.ndarray) -> list[np.ndarray]:
-        return [cv2.Sobel(plane, -1, *axis, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE) for axis in ((1, 0), (0, 1))]
+        return [
+            cv2.Sobel(plane, -1, *axis, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
+            for axis in ((1, 0), (0, 1))
+        ]
 
     dx, dy = slopes(pixels)
     outwards = dx * x + dy * y
@@ -110,6 +113,20 @@ def _sample(image: np.ndarray, channel: int, h: np.ndarray, patch: np.ndarray) -
             above = image[top, left, channel] * (1 - dx) + image[top, right, channel] * dx
             below = image[bottom, left, channel] * (1 - dx) + image[bottom, right, channel] * dx
             patch[row, column] = above * (1 - dy) + below * dy
+    _soften(patch)
+    _soften(patch.T)
+
+
+@inlined
+def _soften(patch: np.ndarray) -> None:
+    """Along its rows. Without it, the aliasing of thin strokes would pass for change."""
+    for row in range(patch.shape[0]):
+        before = patch[row, 0]
+        for column in range(patch.shape[1] - 1):
+            before, patch[row, column] = (
+                patch[row, column],
+                (before + patch[row, column + 1]) / 4 + patch[row, column] / 2,
+            )
 
 
 @inlined

@@ -9,8 +9,8 @@ from vision_text.core.geometry import sides
 from vision_text.core.result import Detection, Region
 from vision_text.tracking.template import ALIKE, Sighting, Template
 
-CHANGED = 0.45  # a Sighting's change from which the content may be another
-JUMP = 0.15  # and a rise from one frame to the next that motion, blur and light do not cause
+CHANGED = 0.6  # a Sighting's change from which the content may be another
+JUMP = 0.35  # and a rise from one frame to the next that motion, blur and light do not cause
 SAME_VIEW = 0.05  # below this change another reading could only repeat the last
 GRACE = 1  # frames for which a doubted track may still show its text
 SETTLED = 25.0  # votes after which only a better view is read: one all but certain reading, or a few good ones
@@ -71,6 +71,15 @@ class Track:
         self.region = replace(self.region, quad=expected if self.lost else sighting.quad)
 
     def vote(self, reading: Detection, weight: float) -> None:
+        """A good reading of a whole line voids those of its fragments."""
+        text = reading.text or ""
+        if reading.kind == "text" and reading.confidence > 0.8:
+            whole = [
+                (b, votes)
+                for b, votes in self.ballots
+                if not ((b.text or "") in text and len(b.text or "") < len(text) - 1)
+            ]
+            self.ballots = deque(whole, BALLOTS)
         self.ballots.append((reading, weight / (1.02 - reading.confidence) if reading.text is not None else 1e-3))
 
     def votes(self, reading: Detection) -> list[float]:

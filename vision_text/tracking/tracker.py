@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
-import cv2
 import numpy as np
 
 from vision_text.core.formats import LINEAR
@@ -24,6 +23,7 @@ from vision_text.tracking.track import JUMP, Track, content
 SEARCH_EVERY = 3  # frames between searches of what has changed
 SWEEP_EVERY = 24  # and of the whole frame, for what was missed; four times as many in a still scene
 MEMORY = 15  # frames for which a doubted track can come back
+RETRIED_AT = (1, 2, 4, 8)  # the frames of a doubt on which its place is searched and read
 READS = 4  # for each frame, unless more is needed to be through with new tracks in three frames
 SURE = 0.9  # a reading that needs no second one
 
@@ -73,19 +73,20 @@ class Tracker:
     def _search(self, scene: Scene, everywhere: bool) -> np.ndarray | None:
         self._unsearched, self._unswept = self._unsearched + 1, self._unswept + 1
         if everywhere or self._unswept >= SWEEP_EVERY * (1 if self._stirred else 4):
-            self._unsearched, self._unswept, self._stirred = 0, 0, False
+            # A new scene gets its second look early.
+            self._unsearched, self._unswept, self._stirred = 0, SWEEP_EVERY * 3 // 4 * everywhere, False
             scene.mark_searched()
             return None
         mask = scene.blank_mask()
         if self._unsearched >= SEARCH_EVERY:
-            mask, self._unsearched = scene.changed(), 0
+            watched = [track.quad for track in self._tracks if track.shown and not track.frames_doubted]
+            mask, self._unsearched = scene.changed(watched), 0
             if mask.any():  # otherwise a slow fade adds up until it is noticed
                 self._stirred = True
                 scene.mark_searched()
         for track in self._tracks:
-            if track.frames_doubted in (1, 2, 4, 8):
-                around = grown(track.quad, *[min(sides(track.quad)) / 2] * 2) * np.divide(mask.shape[::-1], scene.size)
-                cv2.fillConvexPoly(mask.view(np.uint8), around.astype(np.int32), (1,))
+            if track.frames_doubted in RETRIED_AT:
+                scene.add_to(mask, grown(track.quad, *[min(sides(track.quad)) / 2] * 2))
         return mask
 
     def match(self, regions: list[Region], tracks: list[Track]) -> tuple[list[Region], int]:
@@ -100,13 +101,15 @@ class Tracker:
                 self._start(region)
             elif not best.shown or (len(sound) == 1 and _reaches_further(region, best)):
                 extended[best] = region
-        for track in [track for track in tracks if track.frames_doubted in (1, 2, 4, 8) and not track.lost]:
+        for track in [track for track in tracks if track.frames_doubted in RETRIED_AT and not track.lost]:
             if all(other.frames_doubted for other in self._at(track.region.kind, track.quad)):
                 self._start(track.region)
 
         sound = [track for track in tracks if not track.frames_doubted]
-        new = sorted((track for track in sound if not track.reads), key=lambda track: (track.since, -track.region.score))
-        due = [t for t in sound if t.reads and (t.is_due or (t in extended and t.shown and t.frames_unread > 8))]
+        new = sorted(
+            (track for track in sound if not track.reads), key=lambda track: (track.since, -track.region.score)
+        )
+        due = [t for t in sound if t.reads and (t.is_due or (t in extended and t.shown and t.frames_unread >= 4))]
         due.sort(key=lambda track: (track.shown is not None or not track.ballots, -track.frames_unread))
         overdue = sum(track.frames_unread >= 2 for track in new)
         budget = len(new) if self._is_first else max(READS, -(-len(new) // 3), overdue)
@@ -155,7 +158,7 @@ class Tracker:
         track.vote(reading, 1 if is_whole else 0.2)
         winner = track.winner()
         if content(winner) == content(reading):
-            placed = replace(region, quad=reading.quad, upright=1.0, score=track.region.score)
+            placed = replace(region, quad=reading.quad, oriented=True, score=track.region.score)
             track.anchor(placed, Template(pyramid, reading.quad, reading.kind == "text"))
         if track.shown is None:
             self._announce(track, winner)
@@ -169,9 +172,15 @@ class Tracker:
         others = [other for other in self._at(reading.kind, track.quad) if other.shown and other is not track]
         same = next((other for other in others if other.shown and content(other.shown) == content(reading)), None)
         doubted = [other for other in others if other.doubted_since is not None]
+        if same is None and (rival := next((o for o in others if o not in doubted and _is_same_line(o, track)), None)):
+            self._tracks.remove(track)
+            self._count(rival, track.region, reading)
+            return
         if same is None and len(track.votes(reading)) < self._agreement_needed(reading, doubted):
             return
-        heir_of = same or next((t for t in doubted if t.doubted_since is not None and track.since <= t.doubted_since), None)
+        heir_of = same or next(
+            (t for t in doubted if t.doubted_since is not None and track.since <= t.doubted_since), None
+        )
         self._end([other for other in doubted if other is not heir_of], track.since)
         track.shown = reading
         if heir_of is None:
@@ -221,6 +230,10 @@ class Tracker:
 def _reaches_further(region: Region, track: Track) -> bool:
     length, height = sides(track.quad)
     return region.kind == "text" and sides(region.quad)[0] > length + 0.7 * height
+
+
+def _is_same_line(one: Track, other: Track) -> bool:
+    return 0.5 < sides(one.quad)[1] / sides(other.quad)[1] < 2
 
 
 def _overlap(reading: Detection, track: Track) -> bool:

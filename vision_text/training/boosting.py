@@ -95,7 +95,9 @@ def _grow(
 
 
 @kernel
-def _histograms(samples: np.ndarray, tried: np.ndarray, slots: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def _histograms(
+    samples: np.ndarray, tried: np.ndarray, slots: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
     for index, feature in enumerate(tried):
         bins, histogram = samples[feature], out[index]
         for sample in range(len(slots)):

@@ -45,7 +45,9 @@ def train_cascade(
         rng = np.random.default_rng([seed, stage])
         negatives, false_rate = training.negatives(cascade, recipe.positives, rng)
         alive, scores = _scores(cascade, positives)
-        log.info("stage %d: %.3f of the positives and %.2g of the background are left", stage + 1, alive.mean(), false_rate)
+        log.info(
+            "stage %d: %.3f of the positives and %.2g of the background are left", stage + 1, alive.mean(), false_rate
+        )
         if len(negatives) < FEWEST_NEGATIVES:
             if not stage:
                 raise InputError("the pictures show too little background to train on")

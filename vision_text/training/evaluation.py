@@ -5,11 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from vision_text.core.errors import InputError
-from vision_text.core.geometry import cover, grown
+from vision_text.core.geometry import cover
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import integrals
@@ -30,7 +29,9 @@ def evaluate_folder(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     with Pipeline(**settings) as pipeline:
         cascades = {}
         for kind, cascade in pipeline.cascades.items():
-            if labels := [label for scene in scenes for label in scene.labels if label.kind == kind and not label.ignore]:
+            if labels := [
+                label for scene in scenes for label in scene.labels if label.kind == kind and not label.ignore
+            ]:
                 ours = (recipe for recipe in RECIPES.values() if (recipe.kind, recipe.window) == (kind, cascade.window))
                 recipe = next(ours, None) or object_recipe(kind, cascade.window)
                 cascades[kind] = cascade_figures(cascade, recipe, scenes) | {"labels": len(labels)}
@@ -72,7 +73,10 @@ def cascade_figures(cascade: Cascade, recipe: Recipe, scenes: list[Scene]) -> di
     ends = [int(end) for end in np.cumsum(recipe.stages) if end < trees] + [trees]
     thresholds = np.quantile(false, 1 - np.geomspace(1, 1e-3, ROC_POINTS)) if len(false) else [0]
     roc = [
-        [float(f"{(false >= least).sum() / background.sum():.3g}"), round(float((permissive >= trees + least).mean()), 4)]
+        [
+            float(f"{(false >= least).sum() / background.sum():.3g}"),
+            round(float((permissive >= trees + least).mean()), 4),
+        ]
         for least in thresholds
     ]
     mean_trees = float(np.minimum(np.arange(trees + 1) + 1, trees) @ background / background.sum())

@@ -151,7 +151,9 @@ def _joined(words: list[Label]) -> Label:
 
 def mixed(photos: list[list[Scene]], synthetic: list[Scene]) -> tuple[list[list[Scene]], np.ndarray]:
     """Groups of scenes, and how often to draw from each. The root keeps one large folder from drowning the others."""
-    weights = np.sqrt([sum(0.5 + sum(not label.ignore for label in scene.labels) for scene in group) for group in photos])
+    weights = np.sqrt(
+        [sum(0.5 + sum(not label.ignore for label in scene.labels) for scene in group) for group in photos]
+    )
     if not synthetic:
         return photos, weights / weights.sum()
     shares = np.append((1 - SYNTHETIC_SHARE) * weights / max(weights.sum(), 1), SYNTHETIC_SHARE)

@@ -41,7 +41,9 @@ class Muon(torch.optim.Optimizer):
             kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(kernel.shape), alpha=group["lr"])
 
 
-def train_lines(groups: Sequence[Sequence[Scene]], shares: np.ndarray, steps: int, seed: int, out: Path, state: Path) -> None:
+def train_lines(
+    groups: Sequence[Sequence[Scene]], shares: np.ndarray, steps: int, seed: int, out: Path, state: Path
+) -> None:
     """Train on crops drawn from each group by its share. `state` is the checkpoint, from which a second call goes on."""
     torch.manual_seed(seed)
     network = LineNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]

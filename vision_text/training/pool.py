@@ -19,7 +19,15 @@ from vision_text.locating.integrals import (
 )
 
 # How many of each family are drawn.
-FAMILIES = {"intensity": 140, "variance": 80, "edges": 450, "derivatives": 420, "colour": 60, "scanlines": 60, "patterns": 40}
+FAMILIES = {
+    "intensity": 140,
+    "variance": 80,
+    "edges": 450,
+    "derivatives": 420,
+    "colour": 60,
+    "scanlines": 60,
+    "patterns": 40,
+}
 COSTLY = (f.SHORTEST_RUN, f.LONGEST_RUN, f.PATTERN)  # these read pixels, and are kept out of the early stages
 THESIS_EDGES = (EDGE_X, EDGE_Y, EDGE_XY)
 ALL_EDGES = (*THESIS_EDGES, EDGE_RISING, EDGE_FALLING)

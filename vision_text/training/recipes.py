@@ -42,7 +42,10 @@ class Recipe:
     def untrained(self) -> Cascade:
         """A cascade of no trees."""
         unit = float(np.sqrt(np.prod(self.found)))
-        trees = np.zeros((0, self.depth, FIELDS), np.int32), *(np.zeros((0, n), np.float32) for n in (self.depth, 2**self.depth))
+        trees = (
+            np.zeros((0, self.depth, FIELDS), np.int32),
+            *(np.zeros((0, n), np.float32) for n in (self.depth, 2**self.depth)),
+        )
         return Cascade(self.kind, self.window, self.stride, self.per_octave, unit, *trees, np.zeros(0, np.float32))
 
 
@@ -59,7 +62,7 @@ RECIPES = {
         turns=True,
         stages=(2, 4, 8, 12, 18, 28, 40, 48),
         depth=6,
-        hit_rate=0.68,
+        hit_rate=0.74,
         families=(*BLOCK_FAMILIES, "colour"),
         positives=120_000,
     ),

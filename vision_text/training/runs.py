@@ -19,7 +19,13 @@ LINE_STEPS = 45_000
 
 
 def train_model(
-    model: str, folders: Sequence[Path], out: Path, seed: int, scenes: int | None, steps: int | None, changes: dict[str, Any]
+    model: str,
+    folders: Sequence[Path],
+    out: Path,
+    seed: int,
+    scenes: int | None,
+    steps: int | None,
+    changes: dict[str, Any],
 ) -> None:
     """`changes` are to a cascade's Recipe."""
     if unknown := set(changes.get("families", ())) - FAMILIES.keys():
@@ -29,13 +35,17 @@ def train_model(
     scenes = (SCENES[model] if scenes is None else scenes) if model in SCENES else 0
     if not photos and not scenes:
         raise InputError("there are no labelled pictures to train on")
-    groups, shares = mixed(photos, synthetic_scenes("code" if model == "code" else "text", scenes, seed, every_photo, words))
+    groups, shares = mixed(
+        photos, synthetic_scenes("code" if model == "code" else "text", scenes, seed, every_photo, words)
+    )
     card = {"model": model, "data": [folder.resolve().name for folder in folders], "seed": seed, "scenes": scenes}
 
     def checkpoint() -> Path:
         """Named by all that decides the result, so that only the same run goes on from it."""
         labels = b"".join((folder / "truth.jsonl").read_bytes() for folder in folders)
-        return out.with_name(f"{out.name}.{hashlib.sha256(json.dumps(card).encode() + labels).hexdigest()[:8]}.checkpoint")
+        return out.with_name(
+            f"{out.name}.{hashlib.sha256(json.dumps(card).encode() + labels).hexdigest()[:8]}.checkpoint"
+        )
 
     if model == "lines":
         from vision_text.training.lines import train_lines

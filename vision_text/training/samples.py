@@ -7,18 +7,20 @@ import numpy as np
 from numpy.random import Generator
 
 from vision_text.core.errors import InputError
+from vision_text.core.geometry import sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import BORDER, CELL, Integral, integrals
 from vision_text.training.labels import Label, Scene
 from vision_text.training.recipes import Recipe
-from vision_text.training.synthesis.paint import log_uniform
+from vision_text.training.synthesis.paint import LUMA, log_uniform
 from vision_text.training.views import any_angle, recoloured, view
 
 MARGIN = CELL  # kept around each window, for the gradients at its edge
 VIEW = (256, 256)  # of a scene, when mining
 MOST_VIEWS = 25_000  # for one stage
 MOST_FROM_A_VIEW = 12
+SHORT_WEIGHT = 8
 SHEET = 1000  # windows that are laid out as one image
 
 
@@ -40,14 +42,16 @@ class Sampler:
         for scene in self._scenes(20 * count, rng):
             labels = [label for label in scene.lines if is_wanted(recipe, label)]
             if labels:
-                label = labels[rng.integers(len(labels))]
+                # A lone character has one or two windows in which it can be found, and a line has dozens.
+                weights = np.array([SHORT_WEIGHT if _is_short(label) else 1 for label in labels])
+                label = labels[rng.choice(len(labels), p=weights / weights.sum())]
                 corner, right, _, below = recipe.zone(label, recipe.inset)
                 along, across = rng.random(2)
                 sag = 4 * label.bend * along * (1 - along) * (label.quad[3] - label.quad[0])
                 centre = corner + along * (right - corner) + across * (below - corner) + sag
                 shrink = max(recipe.size(label) / log_uniform(rng, *recipe.found), 0.8)
                 window = view(scene, [], centre, shrink, 0 if plain else self._angle(rng), self.size)[0]
-                windows.append(window if plain else _lit(window, rng))
+                windows.append(window if plain else _lit(window, rng, by_hue=0.05))
             if len(windows) == count:
                 break
         if not windows:
@@ -62,10 +66,12 @@ class Sampler:
             shrink = 0.9 * max(1.0, min(scene.pyramid.size) / 160) ** (rng.random() ** 2)
             centre = rng.uniform(0.15, 0.85, 2) * scene.pyramid.size
             image, labels = view(scene, scene.lines, centre, shrink, self._angle(rng), VIEW)
-            image = _lit(image, rng)
+            image = _lit(image, rng, by_hue=0.01)
             integral = integrals(Pyramid(image))[0]
             origins, centres = cascade.grid(integral)
-            free = is_background(self.recipe, labels, centres) & ((centres >= half) & (centres <= VIEW - half)).all(axis=1)
+            free = is_background(self.recipe, labels, centres) & ((centres >= half) & (centres <= VIEW - half)).all(
+                axis=1
+            )
             passed = centres[free][cascade.classify(integral, origins[free])[0] == len(cascade.floors)].astype(int)
             seen, accepted = seen + free.sum(), accepted + len(passed)
             for x, y in rng.permutation(passed)[:MOST_FROM_A_VIEW]:
@@ -75,9 +81,18 @@ class Sampler:
         return np.array(windows, np.uint8).reshape(-1, *self.size[::-1], 3), accepted / max(seen, 1)
 
 
-def _lit(image: np.ndarray, rng: Generator) -> np.ndarray:
-    """Recoloured, and now and then all but dark."""
+def _lit(image: np.ndarray, rng: Generator, by_hue: float) -> np.ndarray:
+    """Recoloured, now and then all but dark, and with the chance `by_hue` in two hues of one brightness."""
+    if rng.random() < by_hue:
+        hue = rng.normal(size=3)
+        hue -= hue @ LUMA
+        mix = np.outer(hue * rng.uniform(0.8, 1.6) / np.ptp(hue) + rng.normal(0, 0.03), LUMA)
+        return cv2.transform(image, np.column_stack([mix, rng.uniform(90, 160) - mix @ cv2.mean(image)[:3]]))
     return cv2.convertScaleAbs(recoloured(image, rng), alpha=rng.uniform(0.1, 0.4) if rng.random() < 0.06 else 1)
+
+
+def _is_short(label: Label) -> bool:
+    return label.kind == "text" and sides(label.quad)[0] < 1.2 * label.height
 
 
 def is_wanted(recipe: Recipe, label: Label) -> bool:
@@ -93,7 +108,9 @@ def is_background(recipe: Recipe, labels: Sequence[Label], centres: np.ndarray) 
     spots = np.maximum(centres, 0).astype(int) // 2
     near = np.zeros(spots.max(axis=0)[::-1] + 1, np.uint8)
     for label in labels:
-        if label.kind == recipe.kind and recipe.tolerated[0] < recipe.size(label) < recipe.tolerated[1] * (1 + label.ignore):
+        if label.kind == recipe.kind and recipe.tolerated[0] < recipe.size(label) < recipe.tolerated[1] * (
+            1 + label.ignore
+        ):
             slack = -recipe.slack[0], -recipe.slack[1] - abs(label.bend) - 0.3 * label.ignore
             cv2.fillConvexPoly(near, (recipe.zone(label, slack) / 2).astype(np.int32), (1,))
     return near[spots[:, 1], spots[:, 0]] == 0

@@ -11,7 +11,9 @@ def view(
     scene: Scene, labels: list[Label], centre: np.ndarray, shrink: float, angle: float, size: tuple[int, int]
 ) -> tuple[np.ndarray, list[Label]]:
     """The part of a scene around `centre`, and the labels in its pixels. `angle` is in degrees."""
-    homography = np.vstack([cv2.getRotationMatrix2D((float(centre[0]), float(centre[1])), angle, 1 / shrink), [0, 0, 1]])
+    homography = np.vstack(
+        [cv2.getRotationMatrix2D((float(centre[0]), float(centre[1])), angle, 1 / shrink), [0, 0, 1]]
+    )
     homography[:2, 2] += np.divide(size, 2) - centre
     level = scene.pyramid.level_for(shrink * 1.3)
     linear = homography[:2, :2] * scene.pyramid.scale(level)

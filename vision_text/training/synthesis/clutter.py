@@ -44,5 +44,7 @@ def _strokes(ink: np.ndarray, rng: Generator) -> np.ndarray:
 def _pictogram(ink: np.ndarray, rng: Generator) -> np.ndarray:
     size = min(len(ink), 60)
     canvas = Image.new("L", (size, size))
-    ImageDraw.Draw(canvas).text((size / 2, size / 2), rng.choice(PICTOGRAMS), 255, pick_font("symbols", size, rng), "mm")
+    ImageDraw.Draw(canvas).text(
+        (size / 2, size / 2), rng.choice(PICTOGRAMS), 255, pick_font("symbols", size, rng), "mm"
+    )
     return np.array(canvas)

@@ -66,5 +66,7 @@ def printed(ink: np.ndarray, labels: list[Label], rng: Generator, on_panel: bool
         return Patch(paint, ink, labels, on_scene=True)
     panel = mottled(ink.shape, ground, rng)
     if rng.random() < 0.35:
-        cv2.rectangle(panel, (1, 1), (ink.shape[1] - 2, ink.shape[0] - 2), colour(rng).tolist(), int(rng.integers(1, 4)))
+        cv2.rectangle(
+            panel, (1, 1), (ink.shape[1] - 2, ink.shape[0] - 2), colour(rng).tolist(), int(rng.integers(1, 4))
+        )
     return Patch(blend(panel, paint, ink), np.full_like(ink, 255), labels)

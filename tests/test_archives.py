@@ -1,0 +1,94 @@
+import contextlib
+import json
+import socket
+import subprocess
+import sys
+
+import cv2
+import pytest
+from helpers import cli, code, line_count, placed, records, started, wait_for
+
+COUNT = 60
+
+
+@pytest.fixture
+def archive(here):
+    (here / "in").mkdir()
+    for number in range(COUNT):
+        cv2.imwrite(f"in/{number:02}.png", placed(code(f"item {number}")))
+
+
+def check(path):
+    found = [(record["source"], record["detections"][0]["text"]) for record in records(path)]
+    assert found == [(f"in/{number:02}.png", f"item {number}") for number in range(COUNT)]
+
+
+def test_resume_loses_and_doubles_nothing(archive, here):
+    with started("image", "in", "--jsonl", "out.jsonl") as run:
+        wait_for(lambda: line_count(here / "out.jsonl") > 3)
+        run.kill()
+    with (here / "out.jsonl").open("a") as file:
+        file.write('{"source": "in/torn')
+    assert "in/00.png" not in cli("image", "in", "--jsonl", "out.jsonl", "--resume").stdout
+    check(here / "out.jsonl")
+    assert cli("image", "in", "--jsonl", "out.jsonl", "--resume").stdout == ""
+    check(here / "out.jsonl")
+
+
+def test_resume_redoes_an_unfinished_video_and_keeps_the_table_whole(clip, here):
+    for name in ("a.mp4", "b.mp4"):
+        (here / name).write_bytes(clip.read_bytes())
+    command = ["video", "a.mp4", "b.mp4", "--only", "code", "--jsonl", "out.jsonl", "--csv", "out.csv", "--srt", "subtitles"]
+    cli(*command)
+    whole = {path: path.read_text() for path in (here / "out.jsonl", here / "out.csv", *here.glob("subtitles/*"))}
+    (here / "out.jsonl").write_text("".join(whole[here / "out.jsonl"].splitlines(keepends=True)[:60]))
+    cli(*command, "--resume")
+    assert len(whole) == 4
+    assert {path: path.read_text() for path in whole} == whole
+
+
+def test_resume_leaves_a_foreign_file_alone(photo, here):
+    (here / "notes.jsonl").write_text("my notes")
+    assert "notes.jsonl, line 1" in cli("image", photo, "--jsonl", "notes.jsonl", "--resume", status=1).stderr
+    assert (here / "notes.jsonl").read_text() == "my notes"
+
+
+def test_processes_give_the_same_results(archive, here):
+    (here / "in" / "zz.png").touch()
+    alone, shared = (cli("image", "in", "--jsonl", "-", "-o", f"out{n}", "--jobs", n, status=1) for n in (1, 2))
+    assert (alone.stdout, alone.stderr) == (shared.stdout, shared.stderr)
+    assert len(list((here / "out2").iterdir())) == COUNT
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(archive, here):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address, local = (
+        f"tcp://127.0.0.1:{port}",
+        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+    )
+    with contextlib.ExitStack() as stack:
+
+        def dask(*arguments):
+            process = subprocess.Popen(
+                [sys.executable, "-m", "dask", *arguments, *local], cwd="/", stderr=subprocess.DEVNULL
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        dask("scheduler", "--port", str(port))
+        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        from distributed import Client
+
+        with Client(address, timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+        with started("image", "in", "--jsonl", "out.jsonl", "--cluster", address) as run:
+            wait_for(lambda: line_count(here / "out.jsonl") > 3)
+            workers[0].kill()
+            assert line_count(here / "out.jsonl") < COUNT
+            assert (run.communicate(timeout=120)[1], run.returncode) == ("", 0)
+    check(here / "out.jsonl")
+    assert records(here / "out.jsonl") == [
+        json.loads(line) for line in cli("image", "in", "--jsonl", "-").stdout.splitlines()
+    ]

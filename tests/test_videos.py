@@ -1,0 +1,104 @@
+"""Videos as users really have them, and the annotated ones that we write."""
+
+import re
+
+import cv2
+import numpy as np
+import pytest
+from helpers import SCENE_TEXTS, cli, described, ffmpeg, records, sign, texts, write_video
+
+from vision_text import InputError, Pipeline
+from vision_text.sources.video import VideoFile
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("hevc.mp4", "-c:v libx265 -preset ultrafast -x265-params log-level=none"),
+        ("vp9.webm", "-c:v libvpx-vp9 -deadline realtime -b:v 2M"),
+        ("av1.mkv", "-c:v libaom-av1 -cpu-used 8 -usage realtime"),
+        ("ten-bit.mkv", "-pix_fmt yuv420p10le"),
+        ("odd.MOV", "-vf scale=959:539 -pix_fmt yuv444p"),
+        ("old.avi", "-c:v mpeg4 -q:v 3"),
+        ("moving.gif", "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse"),
+        ("-é 100%d: a.mp4", ""),
+    ],
+)
+def test_codecs_containers_and_names(name, options, clip, here):
+    ffmpeg("-t", 0.1, "-i", clip, *options.split(), f"file:{name}")
+    results = list(Pipeline().run(name))
+    assert (len(results), set(texts(results[-1]))) == (3, SCENE_TEXTS)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_rotation_is_applied(turns, scene, here):
+    write_video("stored.mp4", [np.ascontiguousarray(np.rot90(scene, -turns))])
+    ffmpeg("-display_rotation", 90 * turns, "-i", "stored.mp4", "-c", "copy", "phone.mp4")
+    (frame,) = VideoFile(here / "phone.mp4")
+    assert cv2.absdiff(frame.image, scene).mean() < 5
+
+
+def test_a_size_that_changes_midway(scene, here):
+    for name, image in (("a.h264", scene), ("b.h264", cv2.resize(scene, (640, 360)))):
+        write_video(name, [image] * 3, "-pix_fmt", "yuv420p")
+    (here / "both.h264").write_bytes((here / "a.h264").read_bytes() + (here / "b.h264").read_bytes())
+    results = list(Pipeline().run("both.h264"))
+    assert [set(texts(result)) for result in results] == [SCENE_TEXTS] * 6
+
+
+def test_a_variable_rate_keeps_true_times_everywhere(here):
+    frames = [sign("Before")] * 10 + [sign("Afterwards")] * 10
+    write_video(
+        "vfr.mp4", frames, "-vf", "setpts='if(lt(N,5),N,3*N-10)'", "-fps_mode", "passthrough", "-pix_fmt", "yuv420p"
+    )
+    true = np.array([*range(5), *range(5, 50, 3)]) / 30
+    done = cli("video", "vfr.mp4", "--jsonl", "-", "--srt", "out.srt", "-o", "out.mp4")
+    assert np.allclose([record["time"] for record in records(done)], true, atol=1e-3)
+    assert np.allclose([frame.time for frame in VideoFile(here / "out.mp4")], true, atol=1e-3)
+    assert "00:00:00,000 --> 00:00:00,667\nBefore\n" in (here / "out.srt").read_text()
+
+
+def test_annotated_video_is_h264_with_the_sound_and_duration_of_the_input(clip, here):
+    ffmpeg("-i", clip, "-f", "lavfi", "-i", "sine=d=1.5", "-vf", "scale=959:539", "-pix_fmt", "yuv444p", "in.mkv")
+    cli("video", "in.mkv", "-o", "out.mp4")
+    report = described("out.mp4")
+    assert re.search(r"Video: h264.*yuv420p.*960x540", report)
+    assert "Audio: aac" in report
+    assert abs(float(re.search(r"Duration: 00:00:([\d.]+)", report)[1]) - 1.5) < 0.07
+    frames = list(VideoFile(here / "out.mp4"))
+    assert len(frames) == 45
+    assert (abs(frames[0].image.astype(int) - (110, 225, 70)).max(axis=2) < 25).sum() > 1000
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi"])
+def test_a_truncated_file_gives_what_it_has_and_fails(name, clip, here):
+    ffmpeg("-i", clip, "-c", "copy", "-movflags", "+faststart", name)
+    whole = (here / name).read_bytes()
+    (here / name).write_bytes(whole[: len(whole) * 6 // 10])
+    done = cli("video", name, "--jsonl", "-", status=1)
+    assert re.fullmatch(rf"vision-text: {name}: damaged or ended early; read \d+ frames.*\n", done.stderr)
+    assert 10 < len(records(done)) < 45
+    assert [event["type"] for event in records(done)[-1]["events"]].count("left") == 4
+    with pytest.raises(InputError, match="ended early"):
+        list(Pipeline(only="code").run(name))
+
+
+def test_start_end_and_every(clip):
+    done = cli("video", clip, "--start", 0.5, "--end", 1.2, "--every", 5, "--jsonl", "-")
+    assert [record["frame"] for record in records(done)] == [15, 20, 25, 30, 35]
+    assert np.allclose([record["time"] for record in records(done)], np.arange(15, 36, 5) / 30, atol=1e-3)
+    assert "it ends at 1.5 s" in cli("video", clip, "--start", 9, status=1).stderr
+
+
+@pytest.mark.parametrize(("name", "phrase"), [("packet.mp4", "chili powder"), ("street-signs.mp4", "enter")])
+def test_real_videos_of_text(name, phrase, data):
+    assert phrase in cli("video", data / "video" / name).stdout.lower()
+
+
+def test_a_real_video_of_codes(data):
+    results = Pipeline(only="code").run(data / "video" / "qr-handheld.mp4")
+    assert len({text for result in results for text in texts(result)} - {None}) >= 8
+
+
+def test_a_real_video_of_nothing(data):
+    assert cli("video", data / "video" / "no-text.mp4").stdout == ""
