@@ -38,7 +38,7 @@ def test_resume_loses_and_doubles_nothing(archive, here):
 def test_resume_redoes_an_unfinished_video_and_keeps_the_table_whole(clip, here):
     for name in ("a.mp4", "b.mp4"):
         (here / name).write_bytes(clip.read_bytes())
-    command = ["video", "a.mp4", "b.mp4", "--only", "code", "--jsonl", "out.jsonl", "--csv", "out.csv", "--srt", "subtitles"]
+    command = "video a.mp4 b.mp4 --only code --jsonl out.jsonl --csv out.csv --srt subtitles".split()
     cli(*command)
     whole = {path: path.read_text() for path in (here / "out.jsonl", here / "out.csv", *here.glob("subtitles/*"))}
     (here / "out.jsonl").write_text("".join(whole[here / "out.jsonl"].splitlines(keepends=True)[:60]))

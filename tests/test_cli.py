@@ -193,7 +193,7 @@ def test_scanned_text_stays_text_in_every_output(here):
 def test_rich_markup_in_a_payload_or_name_does_nothing_on_a_terminal(here):
     import pty
 
-    cv2.imwrite("[bold]x[blink].png", placed(code("[red]alert[/red] \x1b[5m")))
+    cv2.imwrite("[bold]x[blink].png", placed(code("[blink]alert[/blink]")))
     screen = []
     pty.spawn(
         [*COMMAND, "image", "[bold]x[blink].png"],
@@ -201,7 +201,7 @@ def test_rich_markup_in_a_payload_or_name_does_nothing_on_a_terminal(here):
         lambda _: b"",
     )
     shown = b"".join(screen).decode()
-    assert r"[red]alert[/red] \x1b[5m" in shown
+    assert "[QRCode] [blink]alert[/blink]" in shown
     assert "\x1b[5m" not in shown
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -138,5 +140,5 @@ def test_events_come_in_order_whatever_happens(seed):
         types, _, said, times = zip(*(event for event in events if event[1] == track), strict=True)
         assert types == ("appeared", *["changed"] * (len(types) - 2), "left")
         assert list(times) == sorted(times)
-        assert all(a != b for a, b in zip(said[:-2], said[1:-1], strict=True))
+        assert all(a != b for a, b in pairwise(said[:-1]))
     assert {found.track for result in results for found in result.detections} == {event[1] for event in events} != set()

@@ -59,7 +59,7 @@ class Wiring:
             _stage("follow", "frame pyramid", "tracks search", follow),
             _stage("integrals", "pyramid", "integrals", integrals),
             *(located for kind in kinds for located in self._locating(kind)),
-            _stage("regions", " ".join(f"{kind}_regions" for kind in kinds), "regions", lambda *found: sum(found, [])),
+            _stage("regions", " ".join(f"{kind}_regions" for kind in kinds), "regions", _chained),
             _stage("match", "regions tracks", "pending unread", match),
             *(_stage(f"read_{kind}", "pyramid pending", f"{kind}_readings", self._reading(kind)) for kind in kinds),
             _stage("gather", " ".join(f"{kind}_readings" for kind in kinds), "readings", partial(gathered, pattern)),
@@ -69,6 +69,7 @@ class Wiring:
 
     def _locating(self, kind: str) -> list[Stage]:
         cascade, windows, regions = self.cascades[kind], f"{kind}_windows", f"{kind}_regions"
+        cascade = replace(cascade, reported=lines.NEAR_MISS) if kind == "text" and self._network else cascade
         scan = codes.scan if kind == "code" and not self._classic else Cascade.scan
         stages = [_stage(f"{kind}_cascade", "pyramid integrals search", windows, partial(scan, cascade, self._workers))]
         if kind == "text" and self._network:
@@ -131,6 +132,10 @@ class Wiring:
         if unused := settings.reader_options.keys() - {reader.name for reader in readers}:
             raise UsageError(f"there are options for the reader {min(unused)!r}, which is not in use")
         return [reader for reader in readers if reader.kind in self.cascades]
+
+
+def _chained(*found: list[Region]) -> list[Region]:
+    return [region for regions in found for region in regions]
 
 
 def _within(frame: Frame, roi: Any) -> np.ndarray:

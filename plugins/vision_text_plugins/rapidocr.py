@@ -25,8 +25,8 @@ HEIGHT = 48
 STEP = 8  # pixels of width for each output
 SQUEEZE = 0.8
 LOG = {}
-FAINT_SPACE = 0.25  # the model is shy of spaces
-DOUBTFUL_END = 0.0
+FAINT_SPACE = 0.08  # the model is shy of spaces
+DOUBTFUL_END = 0.6
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
 
 Sign = tuple[str, float]  # a character and its chance

@@ -14,10 +14,13 @@ import numpy as np
 from vision_text import ReaderUnavailable, Reading, UsageError, reader
 
 INSTALL = "apt install tesseract-ocr (or: brew install tesseract)"
-LANGUAGES = dict(
-    pair.split(":")
-    for pair in ["af:afr", "ar:ara", "bg:bul", "bn:ben", "ca:cat", "cs:ces", "cy:cym", "da:dan", "de:deu", "el:ell", "en:eng", "es:spa", "et:est", "eu:eus", "fa:fas", "fi:fin", "fr:fra", "ga:gle", "gl:glg", "he:heb", "hi:hin", "hr:hrv", "hu:hun", "id:ind", "is:isl", "it:ita", "ja:jpn", "ko:kor", "la:lat", "lt:lit", "lv:lav", "ms:msa", "mt:mlt", "nl:nld", "no:nor", "pl:pol", "pt:por", "ro:ron", "ru:rus", "sk:slk", "sl:slv", "sq:sqi", "sr:srp", "sv:swe", "sw:swa", "ta:tam", "th:tha", "tr:tur", "uk:ukr", "ur:urd", "vi:vie", "zh:chi_sim"]
-)
+LANGUAGE_TABLE = """
+    af:afr ar:ara bg:bul bn:ben ca:cat cs:ces cy:cym da:dan de:deu el:ell en:eng es:spa et:est eu:eus fa:fas
+    fi:fin fr:fra ga:gle gl:glg he:heb hi:hin hr:hrv hu:hun id:ind is:isl it:ita ja:jpn ko:kor la:lat lt:lit
+    lv:lav ms:msa mt:mlt nl:nld no:nor pl:pol pt:por ro:ron ru:rus sk:slk sl:slv sq:sqi sr:srp sv:swe sw:swa
+    ta:tam th:tha tr:tur uk:ukr ur:urd vi:vie zh:chi_sim
+"""
+LANGUAGES = dict(pair.split(":") for pair in LANGUAGE_TABLE.split())  # from ISO 639-1 to Tesseract's names
 RAW_LINE = 13  # the page segmentation mode
 
 Words = list[tuple[str, float]]

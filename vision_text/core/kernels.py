@@ -20,6 +20,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     )
 
 
+def inner(function: Callable[..., Any]) -> Any:
+    """A large helper that only kernels call. It may not allocate, and so counts no references."""
+    return numba.njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper that only kernels call. Its sums may be reordered, which lets them vectorise."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}

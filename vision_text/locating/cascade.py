@@ -23,11 +23,11 @@ LARGEST_WINDOW = 128  # pixels; sums of squares over a larger one could overflow
 
 
 class Windows(NamedTuple):
-    """The windows that a cascade accepted."""
+    """The windows that a cascade accepted, and on request its near misses."""
 
     xyxy: np.ndarray  # in the frame's pixels
     levels: np.ndarray
-    margins: np.ndarray  # how far each ended above the cascade's threshold
+    margins: np.ndarray  # how far each ended above the threshold; for a near miss, minus the share of trees it lacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ class Cascade:
     splits: np.ndarray  # (trees, depth)
     leaves: np.ndarray  # (trees, 2 ** depth)
     floors: np.ndarray  # (trees,): a window whose score falls below is rejected
+    reported: float = 1.0  # the share of the trees that a window must pass for a scan to list it
 
     @cached_property
     def block(self) -> np.ndarray:
@@ -69,11 +70,12 @@ class Cascade:
             spots = (centres * (scale * np.divide(search.shape[::-1], pyramid.size))).astype(np.intp)
             wanted = np.pad(search, (0, 1), "edge")[tuple(np.clip(spots[:, ::-1], 0, search.shape).T)]
             origins, centres = origins[wanted], centres[wanted]
-        margins = self.classify(integrals[level], origins)[1]
-        found = np.flatnonzero(margins >= 0)
+        passed, margins = self.classify(integrals[level], origins)
+        found = np.flatnonzero(passed >= self.reported * len(self.floors))
+        margins = np.where(margins[found] >= 0, margins[found], np.float32(passed[found] / len(self.floors) - 1))
         half = np.divide(self.window, 2)
         xyxy = np.hstack([centres[found] - half, centres[found] + half]) * scale
-        return Windows(xyxy, np.full(len(found), level), margins[found])
+        return Windows(xyxy, np.full(len(found), level), margins)
 
     def levels(self, pyramid: Pyramid) -> range:
         return range(0, pyramid.depth, max(1, pyramid.per_octave // self.per_octave))

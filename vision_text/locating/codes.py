@@ -18,7 +18,7 @@ LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has f
 DETAIL = 7  # the mean step between neighbouring pixels, in grey levels, that fine modules at least make
 EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
 LEAST_SCORE = 0.08
-PART_SCORE = 0.25
+ROW_SCORE, PART_SCORE = 0.4, 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
 
 
@@ -68,7 +68,7 @@ def _squares(region: Region) -> list[Region]:
     """A long region may be a row of codes that all but touch. Its parts are doubtful, so they are read after it."""
     quad = region.quad if np.greater(*sides(region.quad)) else turned(region.quad, 1)
     (length, height), along = sides(quad), axes(quad)[0]
-    if length < 1.6 * height or region.score < PART_SCORE:
+    if length < 1.6 * height or region.score < ROW_SCORE:
         return []
     first = quad - np.outer([0, 1, 1, 0], along * (1 - height / length)).astype(np.float32)
     shifts = np.linspace(0, 1 - height / length, round(1.5 * length / height), dtype=np.float32)

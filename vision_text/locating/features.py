@@ -6,7 +6,7 @@ and a parameter. None changes when dark and light are swapped.
 
 import numpy as np
 
-from vision_text.core.kernels import inlined, kernel
+from vision_text.core.kernels import inlined, inner, kernel
 from vision_text.locating.integrals import CELL, INTENSITY, SQUARE
 
 FIELDS = 12
@@ -26,7 +26,7 @@ TYPES = 10
 # A scanline starts in its first block's corner and crosses that block; a height or width of 0 makes it straight.
 # A pattern's first channel picks the step across the line, and the parameter the interval of responses.
 PATTERN_STEPS = ((1, 0), (0, 1), (1, 1), (1, -1))
-CHUNK = 512  # windows that pass through the trees together, few enough for the cache
+CHUNK = 1536  # windows that pass through the trees together, few enough for the cache
 
 
 @inlined
@@ -54,7 +54,7 @@ def _deviation(table: np.ndarray, origin: np.uint32, plain: tuple, squared: tupl
     return np.sqrt(abs(_sum(table, origin, squared) * share - mean * mean)) + np.float32(1)
 
 
-@kernel
+@inlined
 def _window_norms(sums: np.ndarray, window: np.ndarray, origins: np.ndarray, norms: np.ndarray) -> None:
     """One over the deviation of each window."""
     table, plain, squared = sums.reshape(-1), _corners(sums, INTENSITY, window), _corners(sums, SQUARE, window)
@@ -63,8 +63,9 @@ def _window_norms(sums: np.ndarray, window: np.ndarray, origins: np.ndarray, nor
         norms[i] = np.float32(1) / _deviation(table, origins[i], plain, squared, share)
 
 
-@kernel
+@inner
 def _evaluate(
+    table: np.ndarray,
     sums: np.ndarray,
     grey: np.ndarray,
     window: np.ndarray,
@@ -73,8 +74,8 @@ def _evaluate(
     norms: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """One feature on many windows. An origin is the index of a window's first cell within a channel."""
-    table, kind, first, second = sums.reshape(-1), feature[0], feature[1:6], feature[6:11]
+    """One feature on many windows. `table` is `sums` made flat, and an origin a window's first cell in a channel."""
+    kind, first, second = feature[0], feature[1:6], feature[6:11]
     a, b, squared = _corners(sums, first[0], first), _corners(sums, second[0], second), _corners(sums, SQUARE, first)
     plain, a_share, b_share = _corners(sums, INTENSITY, first), _share(first), _share(second)
     count = len(origins)
@@ -163,10 +164,10 @@ def _fill_values(
     origins: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    norms = np.empty(len(origins), np.float32)
+    table, norms = sums.reshape(-1), np.empty(len(origins), np.float32)
     _window_norms(sums, window, origins, norms)
     for index in range(len(features)):
-        _evaluate(sums, grey, window, features[index], origins, norms, values[index])
+        _evaluate(table, sums, grey, window, features[index], origins, norms, values[index])
 
 
 @kernel
@@ -189,6 +190,7 @@ def run_trees(
     """
     norms, values, scores = np.empty(CHUNK, np.float32), np.empty(CHUNK, np.float32), np.empty(CHUNK, np.float32)
     alive, places, leaf = np.empty(CHUNK, np.uint32), np.empty(CHUNK, np.uint32), np.empty(CHUNK, np.uint32)
+    table = sums.reshape(-1)
     for start in range(0, len(origins), CHUNK):
         count = min(CHUNK, len(origins) - start)
         for i in range(count):
@@ -197,7 +199,7 @@ def run_trees(
         for tree in range(len(floors)):
             leaf[:count] = 0
             for depth in range(splits.shape[1]):
-                _evaluate(sums, grey, window, features[tree, depth], alive[:count], norms, values)
+                _evaluate(table, sums, grey, window, features[tree, depth], alive[:count], norms, values)
                 split = splits[tree, depth]
                 for i in range(count):
                     leaf[i] += leaf[i] + np.uint32(values[i] > split)

@@ -1,24 +1,29 @@
 """The line stage: runs the network where the text cascade fired, and settles what the levels found."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import axes, cover, sides, touching, turned, xyxy_of
+from vision_text.core.geometry import axes, cover, grown, sides, touching, turned, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
 from vision_text.locating.cascade import Cascade, Windows
 from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.network import GRAIN, LineNetwork
-from vision_text.locating.strips import ON_STRIP, Line, lines_in
+from vision_text.locating.strips import Line, lines_in
 
 LEAST_EVIDENCE = 1.2  # the summed margins of a blob that is worth a look
-ALWAYS_TRIED = 6  # blobs; in a plain scene even faint ones cost little
+NEAR_MISS = 0.08  # the share of the trees from which a rejected window may get a spare tile
+SPARE_TILES = 5
+OUTWARDS = np.array([-1, -1, 1, 1])
 CONTEXT = 16  # pixels around a blob's window centres
-GROWTH = 48  # pixels added where a strip runs out of its tile
+RIM = 6  # pixels from its box at which a line may go on
+GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
 BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
 SIZE_PENALTY = 0.1
 WHOLE_BONUS = 0.08  # the score that a whole line may have less than a fragment of it
@@ -32,17 +37,34 @@ class Tile(NamedTuple):
 
 def text_tiles(cascade: Cascade, windows: Windows) -> list[Tile]:
     """The parts of the pyramid that the cascade keeps."""
-    found = sorted(blobs(cascade, windows, reach=2), key=lambda blob: -blob.margins.sum())
-    boxes: dict[int, list[np.ndarray]] = {}
-    for rank, (level, centres, margins) in enumerate(found):
-        if margins.sum() >= LEAST_EVIDENCE or rank < ALWAYS_TRIED:
-            boxes.setdefault(level, []).append(np.r_[centres.min(axis=0) - CONTEXT, centres.max(axis=0) + CONTEXT])
+    accepted = windows.margins >= 0
+    boxes: dict[int, list[np.ndarray]] = defaultdict(list)
+    for level, centres, margins in blobs(cascade, Windows(*(column[accepted] for column in windows)), reach=2):
+        if margins.sum() >= LEAST_EVIDENCE:
+            boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
+    # A lone thin character makes few windows fire, or none. The best of what is left costs little.
+    scales = (windows.xyxy[:, 2] - windows.xyxy[:, 0]) / cascade.window[0]
+    middles = (windows.xyxy[:, :2] + windows.xyxy[:, 2:]) / 2
+    left = np.ones(len(middles), bool)
+    for level, box in ((level, box) for level, found in boxes.items() for box in found):
+        left &= ~_inside(middles, box * scales[np.argmax(windows.levels == level)])
+    for _ in range(SPARE_TILES):
+        if left.any():
+            best = np.flatnonzero(left)[windows.margins[left].argmax()]
+            box = np.tile(middles[best] / scales[best], 2) + 1.5 * CONTEXT * OUTWARDS
+            boxes[int(windows.levels[best])].append(box)
+            left &= ~(_inside(middles, box * scales[best]) & (windows.levels == windows.levels[best]))
     return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in _merged(np.array(found))]
+
+
+def _inside(points: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    (x, y), (left, top, right, bottom) = points.T, xyxy
+    return (x > left) & (x < right) & (y > top) & (y < bottom)
 
 
 def _merged(xyxy: np.ndarray) -> np.ndarray:
     while len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
-        xyxy = np.array([np.r_[xyxy[members, :2].min(axis=0), xyxy[members, 2:].max(axis=0)] for members in groups])
+        xyxy = np.array([xyxy_of(xyxy[members].reshape(-1, 2)) for members in groups])
     return xyxy
 
 
@@ -54,27 +76,32 @@ def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, tile: Tile) -> list[Line]:
     """Quads and bends come back in the frame's pixels; heights stay in the level's."""
-    image, xyxy = pyramid.colour[tile.level], tile.xyxy
-    limits = np.r_[0, 0, image.shape[1::-1]]
-    for growth in (GROWTH, 3 * GROWTH, 9 * GROWTH, 0):
-        corner, size = _on_grain(xyxy, limits)
-        strip, shape = network(_cut(image, corner, size))
-        xyxy = np.r_[corner, corner + size]
-        rims = strip[:, 0], strip[0], strip[:, -1], strip[-1]
-        runs_out = np.array([rim.max() > ON_STRIP for rim in rims]) & np.r_[corner > 0, xyxy[2:] < limits[2:]]
-        if not runs_out.any():
-            break
-        xyxy = xyxy + runs_out * growth * np.array([-1, -1, 1, 1])
-    scale = pyramid.scale(tile.level)
-    return [
-        line._replace(quad=((line.quad + corner) * scale).astype(np.float32), bend=line.bend * scale)
-        for line in lines_in(strip, shape)
-    ]
+    scale, lines = pyramid.scale(tile.level), _lines_within(network, pyramid.colour[tile.level], tile.xyxy, GROWTH)
+    return [line._replace(quad=line.quad * np.float32(scale), bend=line.bend * scale) for line in lines]
+
+
+def _lines_within(network: LineNetwork, image: np.ndarray, xyxy: np.ndarray, growth: Sequence[int]) -> list[Line]:
+    """A line that runs out of the box is looked at again, in a longer box of its own."""
+    limits = np.array(image.shape[1::-1])
+    corner, size = _on_grain(xyxy, limits)
+    low, high = np.where(corner > 0, corner + RIM, -np.inf), np.where(corner + size < limits, corner + size - RIM, np.inf)
+    lines, further = [], []
+    for line in lines_in(*network(_cut(image, corner, size))):
+        quad = line.quad + corner.astype(np.float32)
+        ends = np.array([quad[0] + quad[3], quad[1] + quad[2]]) / 2
+        runs_out = ((ends < low) | (ends > high)).any(axis=1)
+        lines.append(line._replace(quad=quad))
+        if growth and runs_out.any():
+            longer = grown(quad, growth[0], 0)
+            further.append(xyxy_of(np.where(runs_out[[0, 1, 1, 0], None], longer, quad)) + CONTEXT // 2 * OUTWARDS)
+    for box in _merged(np.array(further)) if further else ():
+        lines += _lines_within(network, image, box.astype(int), growth[1:])
+    return lines
 
 
 def _on_grain(xyxy: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The corner and size of a box that the network accepts. It may overhang the level a little."""
-    low, high = np.maximum(xyxy[:2], -GRAIN // 4), np.minimum(xyxy[2:], limits[2:] + GRAIN // 4)
+    low, high = np.maximum(xyxy[:2], -GRAIN // 4), np.minimum(xyxy[2:], limits + GRAIN // 4)
     size = np.maximum(high - low + GRAIN // 2, 2 * GRAIN) // GRAIN * GRAIN
     return (low + high - size) // 2, size
 
@@ -102,13 +129,14 @@ def _best_of_overlapping(lines: list[Line]) -> list[Line]:
 
     kept: set[int] = set()
     for index in range(len(lines)):
-        if not is_fragment(index) and kept.isdisjoint(rivals(index, 2.5)):
+        texture = any(i in kept and cover(lines[index].quad, lines[i].quad) > 0.8 for i in touching(boxes[index], boxes))
+        if not (texture or is_fragment(index)) and kept.isdisjoint(rivals(index, 2.5)):
             kept.add(index)
     return [lines[index] for index in sorted(kept)]
 
 
 def _oriented(line: Line) -> Region:
-    """The likelier way up. The network's view decides only for lines that are nearly vertical; reading has the last word."""
+    """The likelier way up. The network's guess counts only for steep lines, and reading has the last word."""
     along = axes(line.quad)[0]
     if line.forwards + UPRIGHT_ODDS * along[0] / np.hypot(*along) >= 0:
         return Region("text", line.quad, line.score, bend=line.bend)

@@ -9,7 +9,7 @@ from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.reading.binarize import styled
 
-END_MARGIN, SIDE_MARGIN = 0.3, 0.16  # in heights of the line
+END_MARGIN, SIDE_MARGIN = 0.35, 0.14  # in heights of the line
 WIDEST = 200  # heights; a longer line is squeezed
 
 

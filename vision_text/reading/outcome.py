@@ -29,7 +29,8 @@ def gathered(pattern: re.Pattern[str] | None, *parts: Readings) -> Readings:
         near = [read[index] for index in touching(xyxy_of(detection.quad), boxes)]
         if detection.kind == "code" and detection.text is None:
             return sum(cover(detection.quad, other.quad) for other in near) < 0.4
-        return detection.kind != "text" or all(cover(detection.quad, o.quad) < 0.6 for o in near if o.kind == "code")
+        codes = [other.quad for other in near if other.kind == "code" and detection.kind == "text"]
+        return all(cover(detection.quad, code) < (0.3 if cover(code, detection.quad) > 0.7 else 0.6) for code in codes)
 
     return {region: list(filter(stands, found)) for region, found in readings.items()}
 

@@ -43,7 +43,9 @@ class TextReading:
 
     def _is_credible(self, region: Region, found: Detection) -> bool:
         """Readers see letters in foliage and fences. The shorter the reading, the surer the locator must be."""
-        support = region.score / (SUPPORT + SHORT_SUPPORT / len(found.text or " "))
+        text = found.text or " "
+        is_pattern = len(text) > 5 and max(map(text.count, set(text))) > 0.7 * len(text)  # rivets read as "8888888"
+        support = region.score / (SUPPORT + SHORT_SUPPORT / (0.7 if is_pattern else len(text)))
         return region.kind != "text" or found.confidence * support**3 >= min(self.min_confidence, 0.5)
 
     def _best_readings(self, reader: GuardedReader, pyramid: Pyramid, regions: list[Region]) -> dict[Region, Detection]:

@@ -54,7 +54,7 @@ def _picture(name: str, value: Any, pyramid: Pyramid) -> np.ndarray:
         return np.where(searched, image, image // 4)
     if name.endswith("_windows"):
         canvas = image.copy()
-        cv2.polylines(canvas, [quad_of_xyxy(*xyxy).astype(np.int32) for xyxy in value.xyxy], True, (255, 120, 0))
+        cv2.polylines(canvas, [quad_of_xyxy(*xyxy).astype(np.int32) for xyxy in value.xyxy[value.margins >= 0]], True, (255, 120, 0))
         return canvas
     if name.endswith("_tiles"):
         value = [

@@ -1,13 +1,14 @@
 """Video files, decoded by FFmpeg: upright, and with each frame's true time."""
 
+import os
 import re
 import subprocess
 from collections.abc import Iterator
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import IO
 
 import numpy as np
 
@@ -37,15 +38,18 @@ class VideoFile:
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         source = "-loglevel", "level+info", *input_file(self.path, self.start, self.end), "-map", "0:V:0"
-        # Frames are renumbered after they are logged, as the raw output refuses times that repeat.
+        # Packets are renumbered, as the raw output refuses times that repeat.
         raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
         headers: SimpleQueue[tuple[float, int, int] | None] = SimpleQueue()
         count, time = 0, 0.0
-        with start_ffmpeg(
-            *source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as decoder:
-            log = Thread(target=self._read_log, args=(decoder.stderr, headers), daemon=True)
-            log.start()
+        # The log's thread owns its pipe. Were it the process's, closing it at exit would wait for that thread.
+        log_end, decoder_end = os.pipe()
+        Thread(target=self._read_log, args=(log_end, headers), daemon=True).start()
+        try:
+            decoder = start_ffmpeg(*source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=decoder_end)
+        finally:
+            os.close(decoder_end)
+        with decoder:
             try:
                 while header := headers.get():
                     if not count:  # FFmpeg scales later frames to the size of the first
@@ -53,6 +57,7 @@ class VideoFile:
                         check_size(self.path, width, height)
                     image = np.empty((height, width, 3), np.uint8)
                     if decoder.stdout.readinto(image.data) < image.size:  # type: ignore[union-attr]
+                        self._faults.append("the decoder stopped")
                         break
                     time = header[0]
                     yield Frame(image, time, first + count, str(self.path))
@@ -60,7 +65,6 @@ class VideoFile:
                 decoder.wait()
             finally:
                 decoder.kill()
-                log.join()
         if not count:
             past_the_end = self.duration is not None and self.start >= self.duration and not self._faults
             cause = f"it ends at {self.duration} s" if past_the_end else "not a video, or a damaged one"
@@ -69,10 +73,11 @@ class VideoFile:
             cause = self._faults[0] if self._faults else "the decoder stopped"
             raise InputError(f"{self.path}: damaged or ended early; read {count} frames, up to {time:.2f} s ({cause})")
 
-    def _read_log(self, log: IO[bytes], headers: "SimpleQueue[tuple[float, int, int] | None]") -> None:
+    def _read_log(self, pipe: int, headers: "SimpleQueue[tuple[float, int, int] | None]") -> None:
         tick, time = Fraction(1), self.start - 1 / self._rate
-        try:
-            for line in (line.decode(errors="replace") for line in log):
+        with open(pipe, encoding="utf-8", errors="replace") as log, ExitStack() as at_the_end:
+            at_the_end.callback(headers.put, None)
+            for line in log:
                 if found := FRAME.search(line):
                     time = time + 1 / self._rate if found[1] == "NOPTS" else self.start + float(int(found[1]) * tick)
                     headers.put((time, int(found[2]), int(found[3])))
@@ -82,5 +87,3 @@ class VideoFile:
                     self.duration = 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])
                 elif not self._faults and (found := FAULT.search(line)):
                     self._faults.append((found[1] or found[2]).strip())
-        finally:
-            headers.put(None)

@@ -221,7 +221,7 @@ class Tracker:
         if self._history:
             times = [time for time, _, _ in self._history]
             self._end(self._tracks, times[-1] + (times[-1] - times[-2] if len(times) > 1 else 0))
-        self._scene = None
+        self._scene, self._ids = None, count(1)
         self._history.clear()
         events, self._events = self._events, []
         return events

@@ -1,7 +1,7 @@
 """Cascade training (Renold 2.3, 3.3 and 5.2): stages of boosting, with hard negatives mined between them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,8 +36,11 @@ def train_cascade(
     positives, held_out = training.positives(recipe.positives, rng), validation.positives(recipe.positives // 4, rng)
     cascade = Cascade.load(state) if state.exists() else recipe.untrained()
 
-    def values(windows: np.ndarray) -> list[np.ndarray]:
-        return [feature_values(*integral, cascade.block, pool, origins) for integral, origins in sheets(windows)]
+    def values(windows: np.ndarray) -> Iterator[np.ndarray]:
+        return (feature_values(*integral, cascade.block, pool, origins) for integral, origins in sheets(windows))
+
+    def bins(edges: np.ndarray, *sets: np.ndarray) -> np.ndarray:
+        return np.hstack([binned(part, edges) for windows in sets for part in values(windows)])
 
     for stage, trees in enumerate(recipe.stages):
         if sum(recipe.stages[: stage + 1]) <= len(cascade.floors):
@@ -52,13 +55,10 @@ def train_cascade(
             if not stage:
                 raise InputError("the pictures show too little background to train on")
             break
-        parts = values(positives[alive]) + values(negatives)
-        edges = bin_edges(np.hstack([part[:, ::20] for part in parts]))
-        samples = np.hstack([binned(part, edges) for part in parts])
-        del parts
+        edges = bin_edges(np.hstack([*values(positives[alive][::20]), *values(negatives[::20])]))
         grown = boost(
-            samples,
-            np.arange(samples.shape[1]) < alive.sum(),
+            bins(edges, positives[alive], negatives),
+            np.repeat([True, False], [alive.sum(), len(negatives)]),
             np.concatenate([scores[alive], _scores(cascade, negatives)[1]]),
             np.flatnonzero(~np.isin(pool[:, 0], COSTLY) | (stage >= FIRST_COSTLY_STAGE)),
             trees=trees,
@@ -68,7 +68,7 @@ def train_cascade(
         )
         alive, scores = _scores(cascade, held_out)
         stage_hit_rate = recipe.hit_rate ** (1 / len(recipe.stages))
-        floors = _floors(grown, binned(np.hstack(values(held_out[alive])), edges), scores[alive], stage_hit_rate)
+        floors = _floors(grown, bins(edges, held_out[alive]), scores[alive], stage_hit_rate)
         cascade = replace(
             cascade,
             features=np.concatenate([cascade.features, [pool[tree.features] for tree in grown]]),
@@ -77,6 +77,7 @@ def train_cascade(
             floors=np.concatenate([cascade.floors, floors]),
         )
         cascade.save(state, {})
+        del negatives
     return cascade
 
 

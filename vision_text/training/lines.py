@@ -44,7 +44,7 @@ class Muon(torch.optim.Optimizer):
 def train_lines(
     groups: Sequence[Sequence[Scene]], shares: np.ndarray, steps: int, seed: int, out: Path, state: Path
 ) -> None:
-    """Train on crops drawn from each group by its share. `state` is the checkpoint, from which a second call goes on."""
+    """Trains on crops from each group by its share. A second call goes on from the checkpoint `state`."""
     torch.manual_seed(seed)
     network = LineNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     nn.init.constant_(network.head.bias[:4], -3)

@@ -76,10 +76,9 @@ RECIPES = {
         inset=(3.5, 3.5),
         slack=(3, 3),
         turns=True,
-        stages=(2, 4, 8, 16, 24, 40, 56, 64, 64),
+        stages=(2, 4, 8, 16, 24, 36, 48, 62),
         depth=5,
-        hit_rate=0.66,
-        families=(*BLOCK_FAMILIES, "scanlines"),
+        hit_rate=0.64,
         positives=70_000,
     ),
     "classic": Recipe(
