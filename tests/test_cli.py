@@ -91,8 +91,10 @@ def test_one_bad_file_does_not_stop_the_rest(photo, here):
         "image a.png --reader-option x",
         "image a.png --resume",
         "image a.png -o a.xyz",
-    ]
-    + ["video a.mp4 --start 2 --end 1", "video a.mp4 --no-track --srt a.srt", "video rtsp://u:hunter2@127.0.0.1/a"],
+        "video a.mp4 --start 2 --end 1",
+        "video a.mp4 --no-track --srt a.srt",
+        "video rtsp://u:hunter2@127.0.0.1/a",
+    ],
 )
 def test_usage_errors(arguments, here):
     assert "hunter2" not in cli(*arguments.split(), status=2).stderr

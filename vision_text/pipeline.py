@@ -90,13 +90,13 @@ class Pipeline:
         if isinstance(source, np.ndarray) and (source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)):
             raise UsageError("run takes a source of frames; for one array use read or process")
         if isinstance(source, int | str | PathLike) and is_camera(source):
-            source = LiveSource(source)  # type: ignore[arg-type]
+            source = LiveSource(source)
         if isinstance(source, LiveSource):
             self.prepare()
             return self.stream(source)
-        if not isinstance(source, str | PathLike):
-            return self.stream(with_last_marked(map(self._framed, source)))  # type: ignore[arg-type]
-        path = Path(source)
+        if not isinstance(source, int | str | PathLike):
+            return self.stream(with_last_marked(map(self._framed, source)))
+        path = Path(str(source))
         if path.is_dir() and not is_bag(path):
             if not (paths := files_in(path, is_picture)):
                 raise InputError(f"{path}: there are no pictures in this folder")

@@ -72,7 +72,7 @@ class Camera:
         corners = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) * np.append(half, 0)
         known: tuple[Any, ...] = corners, ideal, np.asarray(self.matrix, float), None
         _, turn, shift = cv2.solvePnP(*known, flags=cv2.SOLVEPNP_SQPNP)
-        turn, shift = cv2.solvePnPRefineLM(*known, turn, shift)  # type: ignore[call-overload]
+        turn, shift = cv2.solvePnPRefineLM(*known, turn, shift)
         misses = cv2.projectPoints(corners, turn, shift, *known[2:])[0] - ideal
         return Pose(shift.ravel(), cv2.Rodrigues(turn)[0], float(np.sqrt((misses**2).sum() / 4) / zoom[0]))
 

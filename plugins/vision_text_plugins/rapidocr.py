@@ -75,7 +75,8 @@ class RapidOcr:
 
     def _words(self, chances: np.ndarray) -> list[list[Sign]]:
         """Greedy CTC decoding. A word that cannot be spelt in the allowed characters is left out."""
-        best, signs, previous = chances.argmax(axis=1), [], 0
+        best, previous = chances.argmax(axis=1), 0
+        signs: list[Sign] = []
         for index, run in groupby(range(len(best)), best.__getitem__):
             if index:
                 step = max(run, key=chances[:, index].__getitem__)

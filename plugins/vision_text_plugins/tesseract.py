@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.util import find_spec
 
 import numpy as np
@@ -21,7 +20,7 @@ LANGUAGE_TABLE = """
     ta:tam th:tha tr:tur uk:ukr ur:urd vi:vie zh:chi_sim
 """
 LANGUAGES = dict(pair.split(":") for pair in LANGUAGE_TABLE.split())  # from ISO 639-1 to Tesseract's names
-RAW_LINE = 13  # the page segmentation mode
+ONE_LINE = 7  # the page segmentation mode
 
 Words = list[tuple[str, float]]
 
@@ -31,7 +30,7 @@ class Tesseract:
     """`image` overrides how crops are binarized, and `psm` the page segmentation mode."""
 
     def __init__(
-        self, image: str = "grey", psm: int = RAW_LINE, allow: str | None = None, lang: Sequence[str] = ("en",)
+        self, image: str = "grey", psm: int = ONE_LINE, allow: str | None = None, lang: Sequence[str] = ("en",)
     ) -> None:
         if not shutil.which("tesseract"):
             raise ReaderUnavailable(f"reader tesseract needs its engine: {INSTALL}")
@@ -56,11 +55,13 @@ class Tesseract:
                     new if _differs_little(old[0], new[0]) else old for old, new in zip(words, mended, strict=True)
                 ]
         # Frames and edges at the ends of a crop come out as doubtful punctuation.
-        words = [(word, score) for word, score in words if score > 30 and (score > 85 or re.search(r"\w", word))]
+        words = [(word, score) for word, score in words if score > 10 and (score > 85 or re.search(r"\w", word))]
         if not words:
             return None
         confidence = np.average([score for _, score in words], weights=[len(word) for word, _ in words]) / 100
-        return Reading(" ".join(word for word, _ in words), float(confidence))
+        return Reading(
+            " ".join(word for word, _ in words), float(confidence**0.5)
+        )  # its scores run low: most words above 25 are right
 
     def _words(self, crop: np.ndarray, whitelist: str) -> Words:
         return self._in_process(crop, whitelist) if self._data else self._by_command(crop, whitelist)
@@ -69,15 +70,12 @@ class Tesseract:
         import tesserocr
 
         if not hasattr(self._local, "engine"):
-            self._local.engine = tesserocr.PyTessBaseAPI(self._data, self._lang, self._psm)  # type: ignore[call-arg,arg-type]
+            self._local.engine = tesserocr.PyTessBaseAPI(self._data, self._lang, self._psm)
         engine = self._local.engine
         engine.SetVariable("tessedit_char_whitelist", whitelist)
         depth = crop.size // (crop.shape[0] * crop.shape[1])
         engine.SetImageBytes(crop.tobytes(), crop.shape[1], crop.shape[0], depth, depth * crop.shape[1])
-        engine.Recognize()
-        with suppress(RuntimeError):  # how it says that there are no words
-            return engine.MapWordConfidences()
-        return []
+        return engine.MapWordConfidences() if engine.GetUTF8Text().strip() else []  # it logs where there are none
 
     def _by_command(self, crop: np.ndarray, whitelist: str) -> Words:
         import pytesseract

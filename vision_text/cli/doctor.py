@@ -62,7 +62,7 @@ def _cameras() -> Iterator[Finding]:
         if isinstance(camera, str) and not os.access(camera, os.R_OK | os.W_OK):
             yield "fault", f"camera {camera} is not permitted: sudo usermod -aG video $USER, then log in again"
             continue
-        capture = cv2.VideoCapture(camera)  # type: ignore[call-overload]
+        capture = cv2.VideoCapture(camera)
         opened, image = capture.isOpened(), capture.read()[1]
         capture.release()
         if image is not None:

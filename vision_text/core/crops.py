@@ -3,13 +3,19 @@
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import area, quad_of_xyxy
+from vision_text.core.geometry import area, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
 
 
 def crop_to_frame(quad: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The homography from a crop of this width and height to its quad."""
     return cv2.getPerspectiveTransform(quad_of_xyxy(0, 0, *size), quad.astype(np.float32))
+
+
+def pixel_size(quad: np.ndarray, zoom: float, least: int, most: int) -> tuple[int, int]:
+    """The width and height for a crop of the quad."""
+    width, height = (min(max(int(side * zoom), least), most) for side in sides(quad))
+    return width, height
 
 
 def on_pixel_centres(homography: np.ndarray, shrink: float = 1) -> np.ndarray:

@@ -21,7 +21,7 @@ FONTS = (
     *("segoeui.ttf", "msyh.ttc", "malgun.ttf", "Nirmala.ttf"),
 )
 
-Font = ImageFont.FreeTypeFont
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 def annotated(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
@@ -61,7 +61,7 @@ def _font_files() -> list[str]:
 
 @lru_cache(8)
 def _fonts(size: int) -> list[Font]:
-    return [*(ImageFont.truetype(file, size) for file in _font_files()), ImageFont.load_default(size)]  # type: ignore[list-item]
+    return [*(ImageFont.truetype(file, size) for file in _font_files()), ImageFont.load_default(size)]
 
 
 @lru_cache(4096)

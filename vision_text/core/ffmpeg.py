@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 
-def start_ffmpeg(*arguments: object, **pipes: Any) -> "subprocess.Popen[bytes]":
-    """In a session of its own, so that Ctrl-C reaches only us and we can end it in order."""
+def start_ffmpeg(*arguments: object, **pipes: Any) -> Any:
+    """A `Popen`, in a session of its own, so that Ctrl-C reaches only us and we can end it in order."""
     from imageio_ffmpeg import get_ffmpeg_exe
 
     command = [get_ffmpeg_exe(), "-hide_banner", "-nostdin", "-nostats", *map(str, arguments)]

@@ -48,12 +48,13 @@ class Detection:
 
 
 Payload = bytes  # inside Detection, the field hides the built-in name
+EventType = Literal["appeared", "changed", "left"]
 Readings = dict[Region, list[Detection]]  # each region that was read, and what it held, if anything
 
 
 @dataclass(frozen=True)
 class Event:
-    type: Literal["appeared", "changed", "left"]
+    type: EventType
     track: int
     kind: str
     text: str | None

@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -102,9 +102,11 @@ class Cascade:
     @classmethod
     def load(cls, path: Path) -> "Cascade":
         try:
-            with np.lib.npyio.NpzFile(path) as file:
+            with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
                 header = json.loads(str(file["header"]))
-                arrays = {name: np.ascontiguousarray(file[name], dtype) for name, dtype in ARRAYS.items()}
+                arrays: dict[str, Any] = {
+                    name: np.ascontiguousarray(file[name], dtype) for name, dtype in ARRAYS.items()
+                }
             if any(header[name] != value for name, value in FORMAT.items()):
                 raise InputError(f"{path}: this release cannot read {header['format']} version {header['version']}")
             shape = tuple(header["window"]), tuple(header["stride"]), int(header["per_octave"]), float(header["unit"])

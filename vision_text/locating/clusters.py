@@ -12,6 +12,7 @@ from vision_text.core.result import Region
 from vision_text.locating.cascade import Cascade, Windows
 
 OVERLAP = 0.4  # intersection over union that joins two windows (Renold 4.1)
+TEXT_OVERLAP = 0.55  # our cascade fires more widely than the thesis's, and 0.4 would join neighbouring lines
 
 
 class Blob(NamedTuple):
@@ -89,13 +90,19 @@ def certainty(margins: np.ndarray, half: float) -> float:
 
 
 def text_clusters(cascade: Cascade, windows: Windows) -> list[Region]:
-    """Renold 4.1: windows are widened by a third, and those more than a scale step too large are left out."""
+    """Renold 4.1: windows are widened by a third, and those more than a scale step too large are left out.
+
+    The thesis takes the union of the rest. Their mean top and bottom give the reader less of the next line.
+    """
     widened, regions = _enlarged(windows.xyxy, 4 / 3, 1), []
-    for members in (members for members in overlapping(widened) if len(members) >= 3):
-        scale = _typical_scale(widened[members], cascade)
-        fitting = widened[members][widened[members, 3] - widened[members, 1] <= 1.11 * scale * cascade.window[1]]
-        quad = quad_of_xyxy(*fitting[:, :2].min(axis=0), *fitting[:, 2:].max(axis=0))
-        regions.append(Region("text", quad, certainty(windows.margins[members], 20)))
+    for members in overlapping(widened, TEXT_OVERLAP):
+        xyxy, margins = widened[members], windows.margins[members]
+        if len(members) >= 3 and (score := certainty(margins, 2)) >= 0.8:
+            fitting = xyxy[:, 3] - xyxy[:, 1] <= 1.11 * _typical_scale(xyxy, cascade) * cascade.window[1]
+            _, top, _, bottom = np.average(xyxy, axis=0, weights=margins + 1e-3)
+            slack = 0.1 * (bottom - top)
+            quad = quad_of_xyxy(xyxy[fitting, 0].min(), top - slack, xyxy[fitting, 2].max(), bottom + slack)
+            regions.append(Region("text", quad, score, oriented=True))
     return regions
 
 

@@ -1,12 +1,11 @@
 """From the code cascade to regions, each with the size of its modules."""
 
 from dataclasses import replace
-from itertools import compress
 
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import axes, quad_of_xyxy, sides, turned, unhidden
+from vision_text.core.geometry import area, axes, cover, quad_of_xyxy, sides, touching, turned, xyxy_of
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
@@ -15,9 +14,9 @@ from vision_text.locating.clusters import blobs, certainty
 from vision_text.locating.integrals import Integral
 
 LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
-DETAIL = 7  # the mean step between neighbouring pixels, in grey levels, that fine modules at least make
+DETAIL = 0.07  # the mean step between neighbouring pixels that fine modules at least make, as a share of the light
 EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
-LEAST_SCORE = 0.08
+LEAST_SCORE = 0.15
 ROW_SCORE, PART_SCORE = 0.4, 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
 
@@ -39,14 +38,14 @@ def scan(
 
 
 def _detailed(image: np.ndarray) -> np.ndarray:
-    """A coarse mask of where a code with small modules could be, judged from every twelfth row."""
+    """A coarse mask of where a code with small modules could be: where every twelfth row keeps changing."""
     rows = cv2.cvtColor(image[6::12], cv2.COLOR_BGR2GRAY)
-    width = (rows.shape[1] - 1) // 12 * 12
-    steps = cv2.resize(
-        cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), None, fx=1 / 12, fy=1, interpolation=cv2.INTER_AREA
-    )
-    busy = cv2.erode((cv2.blur(steps, (2, 1)) > DETAIL).view(np.uint8), np.ones((2, 2), np.uint8))
-    return cv2.dilate(busy, np.ones((5, 5), np.uint8)) > 0
+    width = (rows.shape[1] - 1) // 6 * 6
+    planes = cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), rows[:, :width]
+    steps, light = (cv2.blur(plane, (6, 1))[:, 3::6] for plane in planes)
+    busy = cv2.erode(cv2.compare(steps, cv2.convertScaleAbs(light, alpha=DETAIL, beta=3), cv2.CMP_GT), np.ones((1, 3)))
+    busy = cv2.erode(cv2.dilate(busy, np.ones((1, 5))), np.ones((2, 1)))
+    return cv2.dilate(busy, np.ones((5, 7))) > 0
 
 
 def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: np.ndarray | None) -> list[Region]:
@@ -59,17 +58,29 @@ def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: np.
             scale = pyramid.scale(level)
             regions.append(Region("code", quad * np.float32(scale), score, module=cascade.unit * scale))
     regions.sort(key=lambda region: -region.score)
-    regions = list(compress(regions, unhidden([region.quad for region in regions], 0.5)))
+    regions = _without_repeats(regions)
     regions += [part for region in regions for part in _squares(region)]
     return [*regions, Region("code", quad_of_xyxy(0, 0, *pyramid.size), 0)] if search is None else regions
+
+
+def _without_repeats(regions: list[Region]) -> list[Region]:
+    """A code fires on two levels. What lies in a region of a far scale is a texture, or else that region is."""
+    boxes = np.array([xyxy_of(region.quad) for region in regions])
+    kept: dict[int, Region] = {}
+    for index, region in enumerate(regions):
+        near = (kept[other] for other in touching(boxes[index], boxes) if other in kept)
+        over = [other for other in near if cover(region.quad, other.quad) > 0.5]
+        if not any(area(other.quad) < 6 * area(region.quad) for other in over):
+            kept[index] = replace(region, score=min(region.score, PART_SCORE)) if over else region
+    return list(kept.values())
 
 
 def _squares(region: Region) -> list[Region]:
     """A long region may be a row of codes that all but touch. Its parts are doubtful, so they are read after it."""
     quad = region.quad if np.greater(*sides(region.quad)) else turned(region.quad, 1)
     (length, height), along = sides(quad), axes(quad)[0]
-    if length < 1.6 * height or region.score < ROW_SCORE:
+    if length < 1.8 * height or region.score < ROW_SCORE:
         return []
     first = quad - np.outer([0, 1, 1, 0], along * (1 - height / length)).astype(np.float32)
-    shifts = np.linspace(0, 1 - height / length, round(1.5 * length / height), dtype=np.float32)
+    shifts = np.linspace(0, 1 - height / length, round(1.3 * length / height), dtype=np.float32)
     return [replace(region, quad=first + shift * along, score=PART_SCORE) for shift in shifts]

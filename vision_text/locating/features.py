@@ -139,10 +139,10 @@ def _pattern_share(grey: np.ndarray, left: int, top: int, block: np.ndarray, int
     hits = 0
     for y in range(top + 1, top + block[4] * CELL - 1, 2):
         for x in range(left + 1, left + block[3] * CELL - 1, 2):
-            response = 0
+            response = np.int64(0)
             for u, v in ((x, y), (x - dy, y + dx)):
                 response += 2 * np.int64(grey[v, u]) - np.int64(grey[v - dy, u - dx]) - np.int64(grey[v + dy, u + dx])
-            hits += low <= abs(response) < 2 * low
+            hits += 1 if low <= abs(response) < 2 * low else 0
     return hits * 4 * _share(block)
 
 
@@ -209,7 +209,7 @@ def run_trees(
                 passed[place] = tree
                 alive[kept], places[kept], norms[kept], scores[kept] = alive[i], place, norms[i], score
                 kept += np.uint64(score >= floor)
-            count = np.int64(kept)
+            count = np.int64(kept).item()
             if count == 0:
                 break
         for i in range(count):

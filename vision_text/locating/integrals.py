@@ -77,8 +77,8 @@ def _sobel(above: np.ndarray, row: np.ndarray, below: np.ndarray, gx: np.ndarray
 
 
 @inlined
-def _magnitude(value: int) -> int:
-    return max(np.int16(value), np.int16(-value))  # type: ignore[return-value]
+def _magnitude(value: int) -> np.int16:
+    return max(np.int16(value), np.int16(-value))
 
 
 @inlined

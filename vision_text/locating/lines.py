@@ -84,7 +84,10 @@ def _lines_within(network: LineNetwork, image: np.ndarray, xyxy: np.ndarray, gro
     """A line that runs out of the box is looked at again, in a longer box of its own."""
     limits = np.array(image.shape[1::-1])
     corner, size = _on_grain(xyxy, limits)
-    low, high = np.where(corner > 0, corner + RIM, -np.inf), np.where(corner + size < limits, corner + size - RIM, np.inf)
+    low, high = (
+        np.where(corner > 0, corner + RIM, -np.inf),
+        np.where(corner + size < limits, corner + size - RIM, np.inf),
+    )
     lines, further = [], []
     for line in lines_in(*network(_cut(image, corner, size))):
         quad = line.quad + corner.astype(np.float32)
@@ -109,7 +112,7 @@ def _on_grain(xyxy: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _cut(image: np.ndarray, corner: np.ndarray, size: np.ndarray) -> np.ndarray:
     (left, top), (right, bottom) = np.maximum(corner, 0), np.minimum(corner + size, image.shape[1::-1])
     extra = top - corner[1], corner[1] + size[1] - bottom, left - corner[0], corner[0] + size[0] - right
-    return cv2.copyMakeBorder(image[top:bottom, left:right], *map(int, extra), cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.copyMakeBorder(image[top:bottom, left:right], *map(int, extra), cv2.BORDER_REPLICATE)
 
 
 def _best_of_overlapping(lines: list[Line]) -> list[Line]:
@@ -129,7 +132,9 @@ def _best_of_overlapping(lines: list[Line]) -> list[Line]:
 
     kept: set[int] = set()
     for index in range(len(lines)):
-        texture = any(i in kept and cover(lines[index].quad, lines[i].quad) > 0.8 for i in touching(boxes[index], boxes))
+        texture = any(
+            i in kept and cover(lines[index].quad, lines[i].quad) > 0.8 for i in touching(boxes[index], boxes)
+        )
         if not (texture or is_fragment(index)) and kept.isdisjoint(rivals(index, 2.5)):
             kept.add(index)
     return [lines[index] for index in sorted(kept)]

@@ -30,7 +30,7 @@ def strongest_grey(crop: np.ndarray) -> np.ndarray:
 
 
 def stretched(grey: np.ndarray) -> np.ndarray:
-    return cv2.normalize(grey, None, 0, 255, cv2.NORM_MINMAX)  # type: ignore[call-overload]
+    return cv2.normalize(grey, None, 0, 255, cv2.NORM_MINMAX)
 
 
 def dark_on_light(grey: np.ndarray) -> np.ndarray:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from vision_text.core.formats import SQUARE
-from vision_text.core.geometry import cover, touching, unhidden, xyxy_of
+from vision_text.core.geometry import area, cover, touching, unhidden, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
@@ -19,6 +20,7 @@ from vision_text.reading.retries import LIKELY, Retries, View, whole_frame
 
 WON, TRIED, LOG = Counter(), Counter(), []
 SWEEP_PIXELS, BAR_SWEEP_PIXELS = 500_000, 5_000_000  # the cascade does not find bars, so the sweep must
+WAVES = (2, LIKELY, 0.3, 0)  # bounds on the score; the whole frame goes with the first
 CERTAIN = 0.72  # a score from which a region is a code, even if nothing can be made out in it
 
 
@@ -30,11 +32,11 @@ class CodeReading:
     formats: Sequence[str]
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
-        """The doubtful regions wait for the others, since many are only a part of a code that those decode."""
+        """Doubtful regions wait for surer ones, since many are only a part of a code that those decode."""
         workers = self.workers if all(reader.thread_safe for reader in self.readers) else Workers(1)
         readings: Readings = {region: [] for region in regions}
-        first = sorted((r for r in regions if not 0 < r.score < LIKELY), key=lambda region: region.score > 0)
-        for wave in (first, [region for region in regions if 0 < region.score < LIKELY]):
+        for most, least in pairwise(WAVES):
+            wave = sorted((r for r in regions if most > (r.score or 1) >= least), key=lambda r: -area(r.quad))
             decoded = [each.quad for found in readings.values() for each in found if each.text is not None]
             boxes = xyxy_of(np.reshape(decoded, (-1, 4, 2)))
             wave = [r for r in wave if sum(cover(r.quad, decoded[i]) for i in touching(xyxy_of(r.quad), boxes)) < 0.5]

@@ -6,14 +6,13 @@ ever larger area.
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-SAMPLES = 4  # across a module
-WAVE = np.exp(2j * np.pi * (np.arange(SAMPLES) + 0.5) / SAMPLES)
-DEMODULATION = np.column_stack([WAVE.real, WAVE.imag, np.ones(SAMPLES)]).astype(np.float32)
+from vision_text.reading.phases import edge_phases, fit_offsets
+
 PERIODS = (2.4, 9.0)  # pixels; the module sizes that are considered
 SEED_SIDE, SPECTRUM_SIDE = 64, 96
 DEGREE = 4
@@ -53,46 +52,37 @@ class Lattice:
         centres = _area(self.radius).centres
         x, y = centres @ self._polynomial @ centres.T
         if follow_creases:  # what the polynomial cannot
-            phases = _smoothed(self._phases(), 1.6)
+            phases = _smoothed(self._phases(), 1.6).view(np.complex64)
             across, down = np.moveaxis(np.angle(phases + 0.1 * abs(phases).mean()) / (2 * np.pi), 2, 0)
             x, y = (axis + across * np.gradient(axis, axis=1) + down * np.gradient(axis, axis=0) for axis in (x, y))
-        return self._sampled(x, y)
-
-    def _sampled(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        maps: Any = np.float32(x - 0.5), np.float32(y - 0.5)
-        return cv2.remap(self._crop, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        maps = (x - 0.5).astype(np.float32), (y - 0.5).astype(np.float32)
+        return cv2.remap(self._crop, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _phases(self) -> np.ndarray:
-        """For each module and axis a complex number: its angle is how far the edges are off, its size their energy."""
-        area, side = _area(self.radius), 2 * self.radius
-        both = np.array([self._polynomial, self._polynomial.swapaxes(1, 2)]).swapaxes(0, 1)
-        lines = self._sampled(*(area.centres @ both @ area.samples.T).reshape(2, 2 * side, -1))
-        energy = np.square(lines[:, 2:] - lines[:, :-2])
-        rows, columns = (energy.reshape(-1, SAMPLES) @ DEMODULATION).reshape(2, side, side, 3)
-        sums = np.stack([rows, columns.swapaxes(0, 1)], axis=2)
-        level = cv2.blur(sums[..., 2], (5, 5))
-        return (sums[..., :2] / (level + (0.2 * level.mean() + 1e-3))[..., None]).view(np.complex64)[..., 0]
+        centres, side = _area(self.radius).centres, 2 * self.radius
+        phases, energy = np.empty((side, side, 4), np.float32), np.empty((side, side), np.float32)
+        edge_phases(self._crop, centres @ self._polynomial @ centres.T, phases, energy)
+        # Faint parts of the code count as much as bright ones, but the noise of a plain margin does not.
+        return phases / (cv2.blur(energy, (5, 5)) + (0.2 * cv2.mean(energy)[0] + 1e-3))[..., None]
 
     def _refit(self, radius: int) -> bool:
         """Gives whether the grid goes on at the rim."""
         is_first, self.radius = not self.radius, radius
         area, raw = _area(radius), self._phases()
-        smooth, mean = _smoothed(raw, 1.3 if radius < 12 else 2.0), raw.sum(axis=(0, 1))
+        smooth, mean = _smoothed(raw, 1.3 if radius < 12 else 2.0), np.array(cv2.mean(raw)).view(complex)
         if radius == RADII[1]:
-            self.coherence = float((abs(mean) / (abs(raw).sum(axis=(0, 1)) + 1e-6)).min())
-        phases = smooth[area.fitted].reshape(-1, 2)
-        # The first grid is off by any fraction of a module, so its angles are taken around their mean.
-        angles = np.angle(phases * mean.conj() if is_first else phases)
-        weights = np.square(abs(phases) * np.cos(angles / 2))
-        weighted = area.terms.T * weights.T[:, None, :]
-        normal = weighted @ area.terms + area.damping * (weights.sum(axis=0) + 1e-6)[:, None, None]
-        angles = area.terms @ np.linalg.solve(normal, weighted @ angles.T[..., None])[..., 0].T
-        shifted = area.points + (angles + is_first * np.angle(mean)) / (2 * np.pi)
-        count = len(area.inverse)
+            self.coherence = float(min(abs(mean) / (np.array(cv2.mean(abs(raw.view(np.complex64)))[:2]) + 1e-6)))
+        # The first grid is off by any fraction of a module, so its offsets are taken around their mean.
+        around, count = np.angle(mean) * is_first, len(area.inverse)
+        shifted = area.points.copy()
+        fit_offsets(smooth, area.step, around, area.terms, area.damping, shifted)
         self._polynomial[:, Y_POWERS[:count], X_POWERS[:count]] = (area.inverse @ self.pixels(shifted)).T
-        strength = abs(smooth).min(axis=2)
+        if radius <= RADII[1]:
+            return True
+        strength = np.minimum(*cv2.split(abs(smooth.view(np.complex64))))
         rim = np.concatenate([strength[1], strength[-2], strength[:, 1], strength[:, -2]])
-        return bool((rim > 0.7 * strength[radius - 3 : radius + 3, radius - 3 : radius + 3].mean()).sum() > 12)
+        middle = cv2.mean(strength[radius - 3 : radius + 3, radius - 3 : radius + 3])[0]
+        return bool(np.count_nonzero(rim > 0.7 * middle) > 12)
 
 
 def _steps(crop: np.ndarray) -> np.ndarray:
@@ -122,7 +112,7 @@ def _band() -> tuple[np.ndarray, ...]:
 
 def _smoothed(phases: np.ndarray, sigma: float) -> np.ndarray:
     size = 2 * int(2 * sigma) + 1
-    return cv2.GaussianBlur(np.ascontiguousarray(phases).view(np.float32), (size, size), sigma).view(np.complex64)
+    return cv2.GaussianBlur(phases, (size, size), sigma)
 
 
 def _powers(values: np.ndarray) -> np.ndarray:
@@ -130,15 +120,15 @@ def _powers(values: np.ndarray) -> np.ndarray:
 
 
 def _terms(points: np.ndarray) -> np.ndarray:
-    return _powers(points[:, 0])[:, X_POWERS] * _powers(points[:, 1])[:, Y_POWERS]
+    x, y = _powers(points.T.ravel()).reshape(2, len(points), -1)
+    return x[:, X_POWERS] * y[:, Y_POWERS]
 
 
 class _Area(NamedTuple):
     """What is the same for every lattice of one radius."""
 
     centres: np.ndarray  # powers of the modules' coordinates along one axis
-    samples: np.ndarray  # and of the samples', with one more at each end
-    fitted: tuple[slice, slice]  # the modules that a fit uses
+    step: int  # between the modules that a fit uses
     points: np.ndarray  # their coordinates
     terms: np.ndarray  # at those; a small area gets a low degree
     inverse: np.ndarray
@@ -147,13 +137,9 @@ class _Area(NamedTuple):
 
 @cache
 def _area(radius: int) -> _Area:
-    centres, samples = (
-        np.arange(-radius, radius) + 0.5,
-        (np.arange(-SAMPLES * radius - 1, SAMPLES * radius + 1) + 0.5) / SAMPLES,
-    )
-    every = slice(None, None, 1 if radius < 7 else 2 + radius // 20)
-    points = np.stack(np.meshgrid(centres[every], centres[every]), axis=-1).reshape(-1, 2)
+    centres, step = np.arange(-radius, radius) + 0.5, 1 if radius < 7 else 2 + radius // 20
+    points = np.stack(np.meshgrid(centres[::step], centres[::step]), axis=-1).reshape(-1, 2)
     count = 3 if radius < 7 else 6 if radius < 11 else 10 if radius < 20 else len(X_POWERS)
-    degrees, terms = (X_POWERS + Y_POWERS)[:count], _terms(points)[:, :count]
-    damping = np.diag(0.002 * (0.1 + degrees**2 / 4) * (radius / UNIT) ** (2 * degrees))
-    return _Area(_powers(centres), _powers(samples), (every, every), points, terms, np.linalg.pinv(terms), damping)
+    degrees, terms = (X_POWERS + Y_POWERS)[:count], np.ascontiguousarray(_terms(points)[:, :count])
+    damping = 0.002 * (0.1 + degrees**2 / 4) * (radius / UNIT) ** (2 * degrees)
+    return _Area(_powers(centres), step, points, terms, np.linalg.solve(terms.T @ terms, terms.T), damping)

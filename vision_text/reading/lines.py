@@ -27,7 +27,7 @@ def line_crop(pyramid: Pyramid, region: Region, height: int) -> np.ndarray:
     across = 2 * x / width - 1
     lean = (y - height / 2) * 4 * sag * across / width  # letters stand on the curve
     below = y + room + region.bend * zoom - sag * across**2
-    return cv2.remap(wide, np.float32(x + lean), np.float32(below), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(wide, np.float32(x + lean), np.float32(below), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def unstacked(crop: np.ndarray) -> np.ndarray | None:

@@ -6,12 +6,14 @@ In a grid, light modules are True.
 import cv2
 import numpy as np
 
+from vision_text.core.kernels import kernel
+
 RINGS = np.maximum(*abs(np.indices((9, 9)) - 4))
 FINDER = np.isin(RINGS, (2, 4))  # of a QR code, with its separator
 ALIGNMENT = RINGS[2:-2, 2:-2] == 1
 LEAST_FINDERS = 1.6  # the summed correlation at the three corners
 MATRIX_SIDES = np.array([10, 12, 14, 16, 18, 20, 22, 24, 26, 32, 36, 40, 44, 48, 52])
-LEAST_BORDER = 0.62  # how well a Data Matrix's border fits, from -1 to 1
+LEAST_BORDER = 5.3  # how well a Data Matrix's border fits, in deviations of what chance gives
 
 
 def thresholded(values: np.ndarray, sharpening: float, window: int) -> np.ndarray:
@@ -26,10 +28,10 @@ def thresholded(values: np.ndarray, sharpening: float, window: int) -> np.ndarra
 
 
 def looks_like_bits(values: np.ndarray) -> bool:
-    """Two levels that change about every second module along both axes, unlike letters, stripes and cloth."""
+    """In a code, near modules differ about half of the time along both axes; not so in letters, cloth or screens."""
     light = values > values.mean()
-    changes = (light[1:] != light[:-1]).mean(), (light[:, 1:] != light[:, :-1]).mean()
-    return bool(min(changes) > 0.25 and max(changes) < 0.7 and 0.25 < light.mean() < 0.75)
+    pairs = [(grid[apart:], grid[:-apart]) for grid in (light, light.T) for apart in (1, 2, 3)]
+    return all(0.25 < np.count_nonzero(one != other) / one.size < 0.72 for one, other in pairs)
 
 
 def mended(light: np.ndarray) -> np.ndarray | None:
@@ -75,24 +77,36 @@ def _with_finders(light: np.ndarray) -> np.ndarray | None:
 
 def _with_border(light: np.ndarray) -> np.ndarray | None:
     """A Data Matrix has a solid L at its left and bottom, and alternates along its top and right."""
-    signs = _signs(light)
-    turns = np.array([np.rot90(signs, turn) for turn in range(4)])
-    # Along a solid side, each module is dark and its outer neighbour light.
-    solid = turns[:, 1:-1, :-2] - turns[:, 1:-1, 1:-1], turns[:, 2:, 1:-1] - turns[:, 1:-1, 1:-1]
-    arm = MATRIX_SIDES[0]
-    down, along = (np.cumsum(side, axis=axis) for side, axis in zip(solid, (1, 2), strict=True))
-    corner = (down[:, arm:] - down[:, :-arm])[:, :, :-arm] + (along[:, :, arm:] - along[:, :, :-arm])[:, arm:]
-    turn, bottom, left = np.add(np.unravel_index(corner.argmax(), corner.shape), (0, arm, 1))
-    best, found = LEAST_BORDER, None
-    for x in (left - 1, left):
-        for side in MATRIX_SIDES[min(bottom + 1, len(light) - x) >= MATRIX_SIDES]:
-            square = turns[turn, bottom - side + 2 : bottom + 2, x + 1 : x + side + 1]
-            alternating = (square[0, 1::2] - square[0, ::2] + square[::2, -1] - square[1::2, -1]).sum()
-            if (score := (alternating - square[:, 0].sum() - square[-1].sum()) / (4 * side)) > best:
-                best, found = score, (bottom - side + 1, x, side)
-    if found is None:
+    score, top, left, side, turn = _best_border(_signs(light), MATRIX_SIDES)
+    if score < LEAST_BORDER:
         return None
-    grid, square = _alone(np.rot90(light, turn), *found)
-    square[0], square[:, -1] = np.arange(len(square)) % 2, ~np.arange(len(square)) % 2
-    square[:, 0] = square[-1] = False
-    return np.rot90(grid, -turn)
+    grid, square = _alone(light, top, left, side)
+    upright = np.rot90(square, turn)
+    upright[0], upright[:, -1] = np.arange(side) % 2, np.arange(1, side + 1) % 2
+    upright[:, 0] = upright[-1] = False
+    return grid
+
+
+@kernel
+def _best_border(signs: np.ndarray, sides: np.ndarray) -> tuple[float, int, int, int, int]:
+    """The fit, top, left and side of the likeliest square, and how often to turn it anticlockwise."""
+    best, size = (-1.0, 0, 0, 0, 0), len(signs) - 1
+    for turn in range(4):
+        # From the L's corner, its arms run `down` (or up) and `right` (or left).
+        down, right = 1 if turn in (1, 2) else -1, 1 if turn < 2 else -1
+        for y in range(1 if down > 0 else size // 2, size // 2 if down > 0 else size):  # the code holds the middle
+            for x in range(1 if right > 0 else size // 2, size // 2 if right > 0 else size):
+                solid, length = 0.0, 0
+                for side in sides:
+                    far_y, far_x = y + down * (side - 1), x + right * (side - 1)
+                    if not (0 < far_y < size and 0 < far_x < size) or solid < length:
+                        break
+                    for i in range(length, side):  # dark modules, with light ones outside them
+                        solid += 0.3 * (signs[y + down * i, x - right] + signs[y - down, x + right * i])
+                        solid -= 0.7 * (signs[y + down * i, x] + signs[y, x + right * i])
+                    total, length = solid, side
+                    for i in range(side if solid > side else 0):
+                        total += (2 * (i % 2) - 1) * (signs[far_y, x + right * i] + signs[y + down * i, far_x])
+                    if total / np.sqrt(4 * side) > best[0]:
+                        best = total / np.sqrt(4 * side), min(y, far_y) - 1, min(x, far_x) - 1, side, turn
+    return best

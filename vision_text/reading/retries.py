@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.crops import crop_to_frame, cut, pixel_size
 from vision_text.core.geometry import quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
@@ -15,6 +15,7 @@ from vision_text.reading.lattice import Lattice
 from vision_text.reading.redrawing import looks_like_bits, mended, thresholded
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
+WEAK = 0.3
 CLEAR_GRID = 0.3  # a lattice's coherence
 LARGEST_CROP = 1200  # pixels a side
 QUIET, DRAWN_MODULE = 3, 3  # the modules of white around a redrawn code, and the pixels of each
@@ -38,7 +39,9 @@ class Retries:
 
     def __iter__(self) -> Iterator[View]:
         is_likely = self._region.score >= LIKELY
-        if is_likely:
+        # A small code is soon redrawn, and is most often a Data Matrix, which readers find only head-on.
+        is_large = min(sides(self._region.quad)) > 17 * self.module
+        if is_likely and is_large:
             yield self._view(3.0, 0.2)._replace(name="3.0")
         wide = self._view(4.5, 0.45)
         lattice = Lattice(wide.image)
@@ -53,18 +56,20 @@ class Retries:
             if (code := mended(light)) is not None:
                 self.has_patterns |= has_grid
                 yield View(_drawn(code), to_frame, f"mend{follow_creases}{window}", True)
-            if not follow_creases:  # for the formats that cannot be mended
-                yield View(_drawn(light), to_frame, "lat", True)
+            if not follow_creases:
+                if self._region.score < WEAK and code is None:
+                    return
+                yield View(_drawn(light), to_frame, "lat", True)  # for the formats that cannot be mended
                 if not is_likely and code is None:
                     return
+        if not (is_likely and is_large):
+            yield self._view(3.0, 0.2)._replace(name="3.0late")
         close = self._view(4.5, 0.2)
         yield close._replace(
             image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0), name="sharp"
         )
-        yield close._replace(
-            image=cv2.adaptiveThreshold(close.image, 255, cv2.ADAPTIVE_THRESH_MEAN_C, 0, 25, 3), name="adapt"
-        )
-        yield self._view(3.8, 0.7)._replace(name="wide")
+        if is_likely:
+            yield self._view(3.8, 0.7)._replace(name="wide")
 
     def _measured_module(self) -> float:
         """Random bits change at every second module, which refines the cascade's estimate."""
@@ -89,9 +94,9 @@ class Retries:
 
     def _view(self, module_pixels: float, margin: float) -> View:
         quad, zoom = self._surroundings(margin), self._zoom(module_pixels, margin)
-        width, height = (max(16, int(side * zoom)) for side in sides(quad))
-        image = cut(self._pyramid, quad, (width, height), grey=True)
-        return View(_levelled(image), partial(transformed, homography=crop_to_frame(quad, (width, height))))
+        size = pixel_size(quad, zoom, 16, LARGEST_CROP)
+        image = cut(self._pyramid, quad, size, grey=True)
+        return View(_levelled(image), partial(transformed, homography=crop_to_frame(quad, size)))
 
 
 def _levelled(image: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vision_text.core.crops import cut
+from vision_text.core.crops import cut, pixel_size
 from vision_text.core.drawing import annotated
 from vision_text.core.geometry import grown, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
@@ -33,8 +33,9 @@ def debug_stage(folder: Path, given: Collection[str]) -> Stage:
         for number, region in enumerate(region for region in named["readings"] if region.score):
             quad = grown(region.quad, *[min(sides(region.quad)) / 4] * 2)
             zoom = (64 if region.kind == "text" else 256) / max(sides(quad)[1], 1)
-            size = tuple(int(np.clip(side * zoom, 1, 4000)) for side in sides(quad))
-            save_image(place / f"crop-{number:03}-{region.kind}.png", cut(pyramid, quad, size))  # type: ignore[arg-type]
+            save_image(
+                place / f"crop-{number:03}-{region.kind}.png", cut(pyramid, quad, pixel_size(quad, zoom, 1, 4000))
+            )
 
     return stage(names)(debug)
 
@@ -54,7 +55,12 @@ def _picture(name: str, value: Any, pyramid: Pyramid) -> np.ndarray:
         return np.where(searched, image, image // 4)
     if name.endswith("_windows"):
         canvas = image.copy()
-        cv2.polylines(canvas, [quad_of_xyxy(*xyxy).astype(np.int32) for xyxy in value.xyxy[value.margins >= 0]], True, (255, 120, 0))
+        cv2.polylines(
+            canvas,
+            [quad_of_xyxy(*xyxy).astype(np.int32) for xyxy in value.xyxy[value.margins >= 0]],
+            True,
+            (255, 120, 0),
+        )
         return canvas
     if name.endswith("_tiles"):
         value = [

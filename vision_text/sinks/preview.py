@@ -156,5 +156,5 @@ class _Handler(BaseHTTPRequestHandler):
                 b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg)
             )
 
-    def log_message(self, *_: object) -> None:  # type: ignore[override]
+    def log_message(self, *_: object) -> None:
         """Silent: the address holds the token."""

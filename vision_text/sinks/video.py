@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -29,7 +30,7 @@ class AnnotatedVideo:
     def __init__(self, path: Path, sound: Sequence[object] = ()) -> None:
         self._path, self._sound = path, sound
         self._start: float | None = None
-        self._encoder: subprocess.Popen[bytes] | None = None
+        self._encoder: Any = None
         self._thread, self._log = ThreadPoolExecutor(1), tempfile.TemporaryFile()  # noqa: SIM115
         self._waiting: deque[Future[None]] = deque()
         self._size, self._tick = (0, 0), -1
@@ -51,11 +52,11 @@ class AnnotatedVideo:
             header = struct.pack("<4sHH4sHHIIII", b"DKIF", 0, 32, b"I420", *self._size, TICKS, 1, 0, 0)
         planes = cv2.cvtColor(cv2.resize(image, self._size), cv2.COLOR_BGR2YUV_I420)
         try:
-            self._encoder.stdin.writelines([header + struct.pack("<IQ", planes.size, self._tick), planes.data])  # type: ignore[union-attr]
+            self._encoder.stdin.writelines([header + struct.pack("<IQ", planes.size, self._tick), planes.data])
         except OSError:
             raise self._failure(self._encoder) from None
 
-    def _started(self) -> "subprocess.Popen[bytes]":
+    def _started(self) -> Any:
         sound = [*self._sound, "-map", "0:v", "-map", "1:a?", "-c:a", "aac"] if self._sound else []
         timing = "-fps_mode", "passthrough", "-enc_time_base:v", f"1/{TICKS}"
         layout = [] if self._path.suffix.lower() == ".mkv" else FRAGMENTED.split()
@@ -63,7 +64,7 @@ class AnnotatedVideo:
         arguments = *source, *sound, *timing, *H264.split(), *layout, f"file:{self._path}"
         return start_ffmpeg(*arguments, stdin=subprocess.PIPE, stderr=self._log)
 
-    def _failure(self, encoder: "subprocess.Popen[bytes]") -> OutputError:
+    def _failure(self, encoder: Any) -> OutputError:
         encoder.wait()
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines() or ["the encoder stopped"]
@@ -74,7 +75,7 @@ class AnnotatedVideo:
         with self._log:
             if self._encoder:
                 with suppress(OSError):
-                    self._encoder.stdin.close()  # type: ignore[union-attr]
+                    self._encoder.stdin.close()
                 if self._encoder.wait():
                     raise self._failure(self._encoder)
         for future in self._waiting:

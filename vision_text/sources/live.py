@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from threading import Condition, Event, Thread
 
@@ -39,7 +40,7 @@ class LiveSource:
 
     def __init__(
         self,
-        source: int | str | Path,
+        source: int | str | PathLike[str],
         size: tuple[int, int] | None = None,
         fps: float | None = None,
         mjpg: bool = False,

@@ -56,7 +56,7 @@ class VideoFile:
                         first, (width, height) = round(header[0] * self._rate) if self.start else 0, header[1:]
                         check_size(self.path, width, height)
                     image = np.empty((height, width, 3), np.uint8)
-                    if decoder.stdout.readinto(image.data) < image.size:  # type: ignore[union-attr]
+                    if decoder.stdout.readinto(image.data) < image.size:
                         self._faults.append("the decoder stopped")
                         break
                     time = header[0]

@@ -20,7 +20,7 @@ class Scene:
         self._scale = pyramid.scale(self._level)
         self._grey = pyramid.grey[self._level]
         self._corners = np.empty((0, 1, 2), np.float32)
-        self.mark_searched()
+        self._searched, self._since_search = self._grey, np.eye(3)
 
     def follow(self, pyramid: Pyramid) -> np.ndarray | None:
         """The homography from the last frame to this one. None where they have nothing in common, as at a cut."""
@@ -40,7 +40,7 @@ class Scene:
             self._corners = self._corners if found is None else 2 * found
         if len(self._corners) < 6:
             return None
-        moved, found, errors = cv2.calcOpticalFlowPyrLK(before, self._grey, self._corners, None, winSize=(11, 11))  # type: ignore[call-overload]
+        moved, found, errors = cv2.calcOpticalFlowPyrLK(before, self._grey, self._corners, None, winSize=(11, 11))
         good = (found & (errors < 14)).ravel() > 0
         if good.sum() < max(6, 0.3 * len(good)):
             return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.crops import crop_to_frame, cut, pixel_size
 from vision_text.core.geometry import area, grown, quad_of_xyxy, sides, transformed
 from vision_text.core.kernels import inlined, kernel
 from vision_text.core.pyramid import Pyramid
@@ -31,7 +31,7 @@ class Template:
         # The margin at a line's ends shows a character that is added there.
         margin = np.multiply((0.6, 0.15) if is_line else (0.1, 0.1), min(width, height))
         outline = grown(quad, *margin)
-        self.size = tuple(int(np.clip(side * zoom, 8, LONGEST)) for side in sides(outline))
+        self.size = pixel_size(outline, zoom, 8, LONGEST)
         self.height = height
         self._quad = transformed(quad, np.linalg.inv(crop_to_frame(outline, self.size)))
         self._channel = int(cv2.meanStdDev(cut(pyramid, outline, self.size))[1].argmax())
@@ -82,8 +82,7 @@ def _basis(pixels: np.ndarray) -> np.ndarray:
 
     They are the template itself, the eight terms of a homography, blur in three directions, and a slope of light.
     """
-    height, width = pixels.shape
-    y, x = np.indices(pixels.shape, np.float32) + np.float32([0.5 - height / 2, 0.5 - width / 2])[:, None, None]
+    y, x = np.indices(pixels.shape, np.float32) + (0.5 - np.array(pixels.shape, np.float32)[:, None, None] / 2)
 
     def slopes(plane: np.ndarray) -> list[np.ndarray]:
         return [
@@ -179,12 +178,12 @@ def _align(
         for i in range(len(seen)):
             left_over[i] -= np.float32(terms[term]) * basis[term, i]
     likeness = _dot(seen, basis[0]) / np.sqrt(_dot(seen, seen) * _dot(basis[0], basis[0]) + 1e-6)
-    return likeness, terms[0], -(terms[9] + terms[11]) / terms[0]
+    return float(likeness), terms[0], -(terms[9] + terms[11]) / terms[0]
 
 
 @inlined
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
+def _dot(a: np.ndarray, b: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(len(a)):
         total += a[i] * b[i]
-    return total  # type: ignore[return-value]
+    return total

@@ -29,7 +29,7 @@ class Track:
     region: Region  # its quad is always the current one
     template: Template
     since: float  # when its content came
-    id: int | None = None  # given when it is announced
+    id: int = 0  # given when it is announced
     shown: Detection | None = None
     ballots: deque[tuple[Detection, float]] = field(default_factory=lambda: deque(maxlen=BALLOTS))
     sighting: Sighting = field(init=False)

@@ -15,7 +15,7 @@ from vision_text.core.formats import LINEAR
 from vision_text.core.frame import Frame
 from vision_text.core.geometry import area, cover, grown, quad_of_xyxy, shared_area, sides, transformed
 from vision_text.core.pyramid import Pyramid
-from vision_text.core.result import Detection, Event, Readings, Region
+from vision_text.core.result import Detection, Event, EventType, Readings, Region
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.template import ALIKE, Template
 from vision_text.tracking.track import JUMP, Track, content
@@ -207,8 +207,8 @@ class Tracker:
             return 4  # more often something passes in front than a line loses letters
         return 1 if reading.confidence >= SURE and len(reading.text) > (0 if before else 2) else 2
 
-    def _tell(self, what: str, track: int | None, reading: Detection, since: float) -> None:
-        self._events.append(Event(what, track, reading.kind, reading.text, since))  # type: ignore[arg-type]
+    def _tell(self, what: EventType, track: int, reading: Detection, since: float) -> None:
+        self._events.append(Event(what, track, reading.kind, reading.text, since))
 
     def _end(self, tracks: Iterable[Track], time: float) -> None:
         for track in list(tracks):

@@ -10,6 +10,7 @@ import numpy as np
 from vision_text.core.errors import InputError
 from vision_text.core.geometry import cover
 from vision_text.core.pyramid import Pyramid
+from vision_text.core.result import Detection
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import integrals
 from vision_text.pipeline import Pipeline
@@ -35,7 +36,8 @@ def evaluate_folder(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
                 ours = (recipe for recipe in RECIPES.values() if (recipe.kind, recipe.window) == (kind, cascade.window))
                 recipe = next(ours, None) or object_recipe(kind, cascade.window)
                 cascades[kind] = cascade_figures(cascade, recipe, scenes) | {"labels": len(labels)}
-        return {"cascades": cascades, **reading_figures(pipeline, scenes)}
+        found = [pipeline.read(scene.pyramid.colour[0]).detections for scene in scenes]
+    return {"cascades": cascades, **reading_figures(scenes, found)}
 
 
 def cascade_figures(cascade: Cascade, recipe: Recipe, scenes: list[Scene]) -> dict[str, Any]:
@@ -83,11 +85,10 @@ def cascade_figures(cascade: Cascade, recipe: Recipe, scenes: list[Scene]) -> di
     return {"stages": [after(end) for end in ends], "trees_per_window": round(mean_trees, 2), "roc": roc}
 
 
-def reading_figures(pipeline: Pipeline, scenes: list[Scene]) -> dict[str, Any]:
+def reading_figures(scenes: list[Scene], detections: list[list[Detection]]) -> dict[str, Any]:
     """Words are compared as a bag for each picture. What is read on a label without text is not judged."""
     count: Counter[str] = Counter()
-    for scene in scenes:
-        found = pipeline.read(scene.pyramid.colour[0]).detections
+    for scene, found in zip(scenes, detections, strict=True):
         texts = [label for label in scene.labels if label.kind == "text"]
         unjudged = [label for label in texts if label.ignore or label.text is None]
         true = [word for label in texts if label not in unjudged for word in _words(label.text)]

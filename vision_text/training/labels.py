@@ -98,7 +98,7 @@ def _labels(detections: list[dict[str, Any]]) -> list[Label]:
 def load_folders(folders: Sequence[Path]) -> tuple[list[list[Scene]], list[Path]]:
     """The scenes of each folder that has some, and the cropped words of all."""
     truths = [read_truth(folder) for folder in folders]
-    scenes = [[Scene(partial(_photo, *row)) for row in rows if row[1] is not None] for rows in truths]  # type: ignore[arg-type]
+    scenes = [[Scene(partial(_photo, path, own)) for path, own in rows if own is not None] for rows in truths]
     return [group for group in scenes if group], [path for rows in truths for path, labels in rows if labels is None]
 
 

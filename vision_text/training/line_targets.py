@@ -7,7 +7,7 @@ from numpy.random import Generator
 from vision_text.core.geometry import axes, sides
 from vision_text.locating.network import END_MARGIN, SHAPE_STRIDE, STRIP_SHARE, STRIP_STRIDE, UNIT_HEIGHT
 from vision_text.training.labels import Label, Scene
-from vision_text.training.synthesis.paint import log_uniform
+from vision_text.training.synthesis.paint import log_uniform, pick
 from vision_text.training.views import any_angle, recoloured, view
 
 SIZE = (128, 112)
@@ -21,7 +21,7 @@ def example(scene: Scene, rng: Generator) -> tuple[np.ndarray, ...]:
     lines = [label for label in scene.lines if label.kind == "text"]
     legible = [line for line in lines if not line.ignore]
     if legible and rng.random() < 0.8:
-        line = legible[rng.integers(len(legible))]
+        line = pick(legible, rng)
         shrink = max(line.height / log_uniform(rng, 7.5, 26), 0.7)
         centre = line.quad[[0, 3]].mean(axis=0) + rng.random() * axes(line.quad)[0] + rng.uniform(-36, 36, 2) * shrink
     else:

@@ -13,6 +13,7 @@ from torch.nn import functional
 from vision_text.training.labels import Scene
 from vision_text.training.line_targets import example
 from vision_text.training.network import LineNetwork, export
+from vision_text.training.synthesis.paint import pick
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Muon(torch.optim.Optimizer):
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
+    def step(self) -> None:
         group = self.param_groups[0]
         for kernel in group["params"]:
             momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel)).lerp_(kernel.grad, 0.05)
@@ -46,7 +47,7 @@ def train_lines(
 ) -> None:
     """Trains on crops from each group by its share. A second call goes on from the checkpoint `state`."""
     torch.manual_seed(seed)
-    network = LineNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = LineNetwork().to(memory_format=torch.channels_last)
     nn.init.constant_(network.head.bias[:4], -3)
     average = copy.deepcopy(network).eval()
     kernels = [p for p in network.parameters() if p.ndim == 4 and p is not network.head.weight]
@@ -84,7 +85,7 @@ def train_lines(
 
 def _batch(groups: Sequence[Sequence[Scene]], shares: np.ndarray, rng: np.random.Generator) -> list[Tensor]:
     chosen = (groups[index] for index in rng.choice(len(groups), BATCH, p=shares))
-    examples = [example(group[rng.integers(len(group))], rng) for group in chosen]
+    examples = [example(pick(group, rng), rng) for group in chosen]
     return [torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True)]
 
 

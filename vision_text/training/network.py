@@ -43,7 +43,7 @@ def export(network: nn.Module, path: Path) -> None:
     torch.onnx.export(
         network,
         (torch.zeros(1, 3, 64, 64),),
-        buffer,  # type: ignore[arg-type]
+        buffer,
         input_names=["image"],
         output_names=["strip", "shape"],
         dynamic_axes=sizes,

@@ -42,11 +42,9 @@ class Recipe:
     def untrained(self) -> Cascade:
         """A cascade of no trees."""
         unit = float(np.sqrt(np.prod(self.found)))
-        trees = (
-            np.zeros((0, self.depth, FIELDS), np.int32),
-            *(np.zeros((0, n), np.float32) for n in (self.depth, 2**self.depth)),
-        )
-        return Cascade(self.kind, self.window, self.stride, self.per_octave, unit, *trees, np.zeros(0, np.float32))
+        features = np.zeros((0, self.depth, FIELDS), np.int32)
+        splits, leaves, floors = (np.zeros((0, *shape), np.float32) for shape in ([self.depth], [2**self.depth], []))
+        return Cascade(self.kind, self.window, self.stride, self.per_octave, unit, features, splits, leaves, floors)
 
 
 RECIPES = {

@@ -13,7 +13,7 @@ from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import BORDER, CELL, Integral, integrals
 from vision_text.training.labels import Label, Scene
 from vision_text.training.recipes import Recipe
-from vision_text.training.synthesis.paint import LUMA, log_uniform
+from vision_text.training.synthesis.paint import LUMA, log_uniform, pick
 from vision_text.training.views import any_angle, recoloured, view
 
 MARGIN = CELL  # kept around each window, for the gradients at its edge
@@ -31,7 +31,7 @@ class Sampler:
 
     def _scenes(self, count: int, rng: Generator) -> Iterator[Scene]:
         for index in rng.choice(len(self.groups), count, p=self.shares):
-            yield self.groups[index][rng.integers(len(self.groups[index]))]
+            yield pick(self.groups[index], rng)
 
     def _angle(self, rng: Generator) -> float:
         return any_angle(rng) if self.recipe.turns else rng.normal(0, 2)

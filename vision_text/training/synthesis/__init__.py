@@ -13,7 +13,7 @@ from vision_text.training.labels import Label, Scene
 from vision_text.training.synthesis.camera import photographed
 from vision_text.training.synthesis.clutter import clutter_patch
 from vision_text.training.synthesis.codes import code_patch
-from vision_text.training.synthesis.paint import Patch, blend, colour
+from vision_text.training.synthesis.paint import Patch, blend, colour, pick
 from vision_text.training.synthesis.text import text_patch, word_patch
 
 SIDE = 448
@@ -43,7 +43,7 @@ def _background(photos: Sequence[np.ndarray], rng: Generator) -> np.ndarray:
     plain = np.full((SIDE, SIDE, 3), colour(rng), np.uint8)
     if not photos or rng.random() < 0.15:
         return plain
-    photo = photos[rng.integers(len(photos))]
+    photo = pick(photos, rng)
     side = int(min(photo.shape[:2]) * rng.uniform(0.25, 1))
     top, left = (rng.integers(length - side + 1) for length in photo.shape[:2])
     crop = cv2.resize(photo[top : top + side, left : left + side], (SIDE, SIDE))
@@ -61,7 +61,7 @@ def _place(patch: Patch, image: np.ndarray, taken: np.ndarray, obliqueness: floa
     if max(width, height) >= SIDE:
         return []
     for _ in range(12):
-        left, top = rng.integers(SIDE - width), rng.integers(SIDE - height)
+        left, top = int(rng.integers(SIDE - width)), int(rng.integers(SIDE - height))
         spot = np.s_[top : top + height, left : left + width]
         if not taken[spot].any():
             taken[spot] = True
@@ -74,7 +74,7 @@ def _place(patch: Patch, image: np.ndarray, taken: np.ndarray, obliqueness: floa
                 calm = cv2.GaussianBlur(cv2.dilate(alpha, np.ones((15, 15))), (0, 0), 4) * rng.uniform(0.3, 0.9)
                 image[spot] = blend(image[spot], ground, calm)
                 if abs(np.mean(ground) - np.mean(cv2.mean(paint, alpha)[:3])) < 45:
-                    paint = cv2.add(paint, (100 if np.mean(ground) < 128 else -100,) * 3)  # type: ignore[call-overload]
+                    paint = cv2.add(paint, (100 if np.mean(ground) < 128 else -100,) * 3)
             image[spot] = blend(image[spot], paint, alpha)
             return [label.moved(_shift((left, top)) @ homography) for label in patch.labels]
     return []

@@ -8,6 +8,8 @@ from matplotlib.ft2font import FT2Font
 from numpy.random import Generator
 from PIL import ImageFont
 
+from vision_text.training.synthesis.paint import pick
+
 SAMPLES = {"latin": "Aaz09&", "han": "中说語の", "symbols": "←☎✈★"}
 
 
@@ -32,8 +34,8 @@ def families() -> dict[str, list[list[str]]]:
 
 def pick_font(script: str, size: int, rng: Generator) -> ImageFont.FreeTypeFont:
     """Each family is as likely as any other, however many weights it has."""
-    family = families()[script][rng.integers(len(families()[script]))]
-    return _font(family[rng.integers(len(family))], size)
+    family = pick(families()[script], rng)
+    return _font(pick(family, rng), size)
 
 
 @lru_cache(256)

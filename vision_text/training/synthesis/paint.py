@@ -1,13 +1,16 @@
 """Colours, and the patches that scenes are made of."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from vision_text.training.labels import Label
+
+T = TypeVar("T")
 
 LUMA = np.array([0.114, 0.587, 0.299])
 
@@ -22,6 +25,10 @@ class Patch:
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def pick(items: Sequence[T], rng: Generator) -> T:
+    return items[int(rng.integers(len(items)))]
 
 
 def colour(rng: Generator) -> np.ndarray:

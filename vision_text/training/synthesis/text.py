@@ -13,7 +13,7 @@ from vision_text.core.geometry import quad_of_xyxy, turned
 from vision_text.sources.images import load_image
 from vision_text.training.labels import Label
 from vision_text.training.synthesis.fonts import families, pick_font
-from vision_text.training.synthesis.paint import Patch, log_uniform, printed
+from vision_text.training.synthesis.paint import Patch, log_uniform, pick, printed
 
 LETTERS = list("eeeeeeeeeeettttttttaaaaaaaaooooooiiiiiiinnnnnnssssssrrrrrrhhhhlllldddcccuuummmppffggyywwbbvkxjqz")
 COMMON_HANZI = bytes(byte for row in range(0xB0, 0xD7) for cell in range(0xA1, 0xFF, 3) for byte in (row, cell))
@@ -36,8 +36,8 @@ def text_patch(rng: Generator) -> Patch:
     if style == "short":
         return _laid_out([_ink(_number(rng), font, spacing)], 0, rng)
     if style == "arc":
-        return _arc(_ink(_phrase(script, rng.integers(6, 16), rng), font, spacing), rng)
-    lines = []
+        return _arc(_ink(_phrase(script, int(rng.integers(6, 16)), rng), font, spacing), rng)
+    lines: list[np.ndarray] = []
     for _ in range(rng.integers(4, 12) if style == "page" else rng.integers(1, 5)):
         if style == "sign" and lines and rng.random() < 0.4:
             font = pick_font(script, int(log_uniform(rng, 16, 44)), rng)
@@ -49,7 +49,7 @@ def text_patch(rng: Generator) -> Patch:
 
 def word_patch(words: Sequence[Path], rng: Generator) -> Patch:
     """A photographed word, for the lettering that fonts do not have. It fades into the scene."""
-    word = load_image(words[rng.integers(len(words))])
+    word = load_image(pick(words, rng))
     height = int(np.clip(word.shape[0], 14, rng.uniform(20, 44)))
     width, margin = max(4, word.shape[1] * height // word.shape[0]), height // 2
     word = cv2.resize(word, (width, height), interpolation=cv2.INTER_AREA)
@@ -92,7 +92,7 @@ def _display(size: int, rng: Generator) -> np.ndarray:
     if "segments" in families() and rng.random() < 0.55:
         digits = f"{rng.uniform(0, 10 ** rng.integers(1, 6)):.{rng.integers(3)}f}"
         return _ink(digits, pick_font("segments", size, rng))
-    coarse = _ink(_phrase("latin", rng.integers(3, 12), rng).upper(), pick_font("latin", 11, rng), 0.1)
+    coarse = _ink(_phrase("latin", int(rng.integers(3, 12)), rng).upper(), pick_font("latin", 11, rng), 0.1)
     pitch = int(rng.integers(3, 6))
     dot = np.pad(np.full((pitch - 1, pitch - 1), 255, np.uint8), (0, 1))
     return np.kron(coarse > 0.4 * coarse.max(), dot).astype(np.uint8)
