@@ -12,6 +12,7 @@ import numpy as np
 from vision_text_models import FOLDER
 
 from vision_text.core.errors import InputError, UsageError
+from vision_text.core.formats import has_bars
 from vision_text.core.frame import Frame
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
@@ -77,7 +78,7 @@ class Wiring:
             stages.append(_stage("text_tiles", windows, "text_tiles", partial(lines.text_tiles, cascade)))
             return [*stages, _stage("lines", "pyramid text_tiles", regions, find_lines)]
         if kind == "code" and not self._classic:
-            find_codes = partial(codes.find_codes, cascade)
+            find_codes = partial(codes.find_codes, cascade, has_bars(self._settings.formats))
             return [*stages, _stage("code_clusters", f"pyramid {windows} search", regions, find_codes)]
         cluster = {"text": clusters.text_clusters, "code": clusters.code_clusters}.get(kind, clusters.object_clusters)
         return [*stages, _stage(f"{kind}_clusters", windows, regions, partial(cluster, cascade))]
@@ -88,7 +89,7 @@ class Wiring:
         if not readers:
             read = partial(located, settings.min_confidence)
         elif kind == "code":
-            read = CodeReading(readers, self._workers, settings.min_confidence, settings.formats)
+            read = CodeReading(readers, self._workers, settings.min_confidence, has_bars(settings.formats))
         else:
             crop = cluster_crop if kind == "text" and self._classic else line_crop
             read = TextReading(readers, self._workers, settings.min_confidence, settings.allow, crop)

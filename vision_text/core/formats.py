@@ -19,3 +19,8 @@ def parse_formats(names: Sequence[str]) -> tuple[str, ...]:
             raise UsageError(f"there is no code format {name!r}; there are: {', '.join(NAMES)}")
         formats += NAMES[key]
     return tuple(dict.fromkeys(formats))
+
+
+def has_bars(formats: Sequence[str]) -> bool:
+    """Whether any of them is one that the code cascade does not find."""
+    return not set(formats) <= set(SQUARE)

@@ -48,8 +48,10 @@ def _detailed(image: np.ndarray) -> np.ndarray:
     return cv2.dilate(busy, np.ones((5, 7))) > 0
 
 
-def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: np.ndarray | None) -> list[Region]:
-    """The surest first. After a full search the whole frame follows, with a score of 0, for the reader's own search."""
+def find_codes(
+    cascade: Cascade, has_bars: bool, pyramid: Pyramid, windows: Windows, search: np.ndarray | None
+) -> list[Region]:
+    """The surest first. The whole frame may follow, with a score of 0, for the reader's own search."""
     regions = []
     for level, centres, margins in blobs(cascade, windows):
         if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= LEAST_SCORE:
@@ -60,7 +62,8 @@ def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: np.
     regions.sort(key=lambda region: -region.score)
     regions = _without_repeats(regions)
     regions += [part for region in regions for part in _squares(region)]
-    return [*regions, Region("code", quad_of_xyxy(0, 0, *pyramid.size), 0)] if search is None else regions
+    is_swept = search is None or (has_bars and search.any())
+    return [*regions, Region("code", quad_of_xyxy(0, 0, *pyramid.size), 0)] if is_swept else regions
 
 
 def _without_repeats(regions: list[Region]) -> list[Region]:

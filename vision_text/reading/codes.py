@@ -29,7 +29,7 @@ class CodeReading:
     readers: Sequence[GuardedReader]
     workers: Workers
     min_confidence: float
-    formats: Sequence[str]
+    has_bars: bool
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
         """Doubtful regions wait for surer ones, since many are only a part of a code that those decode."""
@@ -45,7 +45,7 @@ class CodeReading:
 
     def _read(self, pyramid: Pyramid, region: Region) -> list[Detection]:
         if not region.score:
-            pixels = SWEEP_PIXELS if set(self.formats) <= set(SQUARE) else BAR_SWEEP_PIXELS
+            pixels = BAR_SWEEP_PIXELS if self.has_bars else SWEEP_PIXELS
             return self._first_success(pyramid, whole_frame(pyramid, pixels), region, None)
         retries = Retries(pyramid, region)
         found = self._first_success(pyramid, retries, region, retries.module)

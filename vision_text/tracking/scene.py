@@ -6,6 +6,8 @@ import numpy as np
 from vision_text.core.crops import on_pixel_centres
 from vision_text.core.pyramid import Pyramid
 
+SEARCH_EVERY = 3  # frames between searches of what has changed
+SWEEP_EVERY = 24  # and of the whole frame, for what was missed; four times as many in a still scene
 WORKING_SIDE = 240  # the least long side of the level on which the scene is watched
 BLOCK = 4  # its pixels for each cell of a mask
 NOTICEABLE = 12  # grey levels
@@ -21,6 +23,7 @@ class Scene:
         self._grey = pyramid.grey[self._level]
         self._corners = np.empty((0, 1, 2), np.float32)
         self._searched, self._since_search = self._grey, np.eye(3)
+        self._unsearched, self._unswept, self._stirred = 0, 0, False
 
     def follow(self, pyramid: Pyramid) -> np.ndarray | None:
         """The homography from the last frame to this one. None where they have nothing in common, as at a cut."""
@@ -52,24 +55,35 @@ class Scene:
             return None
         return np.vstack([affine, (0, 0, 1)])
 
-    def changed(self, watched: list[np.ndarray]) -> np.ndarray:
-        """A coarse mask of what is new since the last search, given how the camera has moved, outside these quads."""
+    def search(self, watched: list[np.ndarray], doubted: list[np.ndarray], is_new: bool) -> np.ndarray | None:
+        """A coarse mask of where to search in this frame, or None for everywhere.
+
+        `watched` quads have tracks that notice their own changes, and `doubted` ones are searched at once.
+        """
+        self._unsearched, self._unswept = self._unsearched + 1, self._unswept + 1
+        if is_new or self._unswept >= SWEEP_EVERY * (1 if self._stirred else 4):
+            # A new scene gets its second look early.
+            self._unsearched, self._unswept, self._stirred = 0, SWEEP_EVERY * 3 // 4 * is_new, False
+            self._searched, self._since_search = self._grey, np.eye(3)
+            return None
+        mask = np.zeros_like(self._grey[::BLOCK, ::BLOCK], order="C")
+        if self._unsearched >= SEARCH_EVERY:
+            mask[:], self._unsearched = self._changed(watched), 0
+            if mask.any():  # otherwise a slow fade adds up until it is noticed
+                self._stirred, self._searched, self._since_search = True, self._grey, np.eye(3)
+        for quad in doubted:
+            cv2.fillConvexPoly(mask, (quad / (self._scale * BLOCK)).astype(np.int32), (1,))
+        return mask.view(bool)
+
+    def _changed(self, watched: list[np.ndarray]) -> np.ndarray:
+        """What is new since the last search, given how the camera has moved."""
         warp, size = on_pixel_centres(self._since_search)[:2], self._grey.shape[::-1]
         expected = cv2.warpAffine(self._searched, warp, size, borderMode=cv2.BORDER_REPLICATE)
         moved = np.abs(self._since_search - np.eye(3))[:2] @ (*size, 1)
         mask = _differing(expected, self._grey, slack=moved.max() > 0.3).view(np.uint8)
         for quad in watched:
             cv2.fillConvexPoly(mask, np.rint(quad / self._scale).astype(np.int32), (0,))
-        return cv2.dilate(mask, np.ones((2 * BLOCK + 1,) * 2, np.uint8))[::BLOCK, ::BLOCK] > 0
-
-    def add_to(self, mask: np.ndarray, quad: np.ndarray) -> None:
-        cv2.fillConvexPoly(mask.view(np.uint8), (quad / (self._scale * BLOCK)).astype(np.int32), (1,))
-
-    def blank_mask(self) -> np.ndarray:
-        return np.zeros(self._grey[::BLOCK, ::BLOCK].shape, bool)
-
-    def mark_searched(self) -> None:
-        self._searched, self._since_search = self._grey, np.eye(3)
+        return cv2.dilate(mask, np.ones((2 * BLOCK + 1,) * 2, np.uint8))[::BLOCK, ::BLOCK]
 
 
 def _differing(before: np.ndarray, now: np.ndarray, slack: bool = False) -> np.ndarray:

@@ -9,6 +9,7 @@ from vision_text.core.crops import crop_to_frame, cut, pixel_size
 from vision_text.core.geometry import area, grown, quad_of_xyxy, sides, transformed
 from vision_text.core.kernels import inlined, kernel
 from vision_text.core.pyramid import Pyramid
+from vision_text.core.result import Region
 
 LINE_HEIGHT, CODE_SIDE, LONGEST = 16, 40, 320  # pixels of a template
 REACH = 28  # template pixels searched in each direction for a track that has jumped
@@ -25,7 +26,8 @@ class Sighting(NamedTuple):
 
 
 class Template:
-    def __init__(self, pyramid: Pyramid, quad: np.ndarray, is_line: bool) -> None:
+    def __init__(self, pyramid: Pyramid, region: Region) -> None:
+        quad, is_line = region.quad, region.kind == "text"
         width, height = (max(side, 1) for side in sides(quad))
         zoom = min(1, LINE_HEIGHT / min(width, height) if is_line else CODE_SIDE / np.sqrt(width * height))
         # The margin at a line's ends shows a character that is added there.

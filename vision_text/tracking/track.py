@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from vision_text.core.formats import LINEAR
 from vision_text.core.geometry import sides
 from vision_text.core.result import Detection, Region
 from vision_text.tracking.template import ALIKE, Sighting, Template
@@ -14,6 +15,7 @@ JUMP = 0.35  # and a rise from one frame to the next that motion, blur and light
 SAME_VIEW = 0.05  # below this change another reading could only repeat the last
 GRACE = 1  # frames for which a doubted track may still show its text
 SETTLED = 25.0  # votes after which only a better view is read: one all but certain reading, or a few good ones
+MOST_DISAGREEING = 5
 BALLOTS = 7
 OVERTAKE = 1.25  # how far a rival's votes must lead before the text changes
 
@@ -36,8 +38,8 @@ class Track:
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2, np.float32))  # on top of the camera's
     reads: int = 0  # failed ones included
     frames_unread: int = 0
-    doubted_since: float | None = None  # when its pixels stopped showing what was read
-    frames_doubted: int = 0
+    frames_doubted: int = 0  # for which its pixels have not shown what was read
+    doubted_since: float = 0.0
 
     def __post_init__(self) -> None:
         self.anchor(self.region, self.template)
@@ -51,28 +53,35 @@ class Track:
         return self.sighting.likeness < ALIKE
 
     @property
+    def is_blank(self) -> bool:
+        """Its readings gave nothing, or never agreed. It is kept so that the place is not read again and again."""
+        return self.shown is None and self.reads >= (MOST_DISAGREEING if self.ballots else 1)
+
+    @property
     def visible(self) -> bool:
         return self.shown is not None and not self.lost and self.frames_doubted <= GRACE
 
     def anchor(self, region: Region, template: Template) -> None:
         """Takes the present view as the one to compare with."""
         self.region, self.template, self.sighting = region, template, Sighting(region.quad, 1.0, 0.0, 0.0)
-        self.doubted_since, self.frames_doubted, self.frames_unread = None, 0, 0
+        self.frames_doubted = self.frames_unread = 0
 
     def see(self, sighting: Sighting, expected: np.ndarray, time: float) -> None:
         """Takes in how the template fits this frame. A lost track moves as expected."""
         jumped, self.sighting = sighting.change > self.sighting.change + JUMP, sighting
-        if self.doubted_since is None and (self.lost or jumped or sighting.change > CHANGED):
-            self.doubted_since = time
-        elif not self.lost and sighting.change < JUMP:  # whatever hid it has passed
-            self.doubted_since = None
-        self.frames_doubted = 0 if self.doubted_since is None else self.frames_doubted + 1
+        if not self.frames_doubted:
+            self.frames_doubted, self.doubted_since = int(self.lost or jumped or sighting.change > CHANGED), time
+        else:
+            has_passed = not self.lost and sighting.change < JUMP  # whatever hid it
+            self.frames_doubted = 0 if has_passed else self.frames_doubted + 1
         self.frames_unread += 1
         self.region = replace(self.region, quad=expected if self.lost else sighting.quad)
 
     def vote(self, reading: Detection, weight: float) -> None:
         """A good reading of a whole line voids those of its fragments."""
         text = reading.text or ""
+        if reading.kind == "code" and text and reading.format not in LINEAR:
+            self.ballots.clear()  # error correction has vouched for it
         if reading.kind == "text" and reading.confidence > 0.8:
             whole = [
                 (b, votes)
@@ -97,7 +106,7 @@ class Track:
     @property
     def is_due(self) -> bool:
         """Whether it is worth reading again. The pauses double, so that what cannot be read costs little."""
-        if self.shown is None and self.ballots and self.reads < 5:
+        if self.shown is None and not self.is_blank:
             return True  # it waits for readings that agree
         closer = sides(self.quad)[1] > 1.4 * self.template.height or self.sighting.sharpness > 0.4
         if self.shown is not None and self.shown.text is not None:
@@ -105,5 +114,6 @@ class Track:
                 return self.sighting.change > CHANGED / 2 and self.frames_unread >= 4  # to renew its template
             if sum(self.votes(self.shown)) >= SETTLED:
                 return closer and self.shown.confidence < 0.98
-        pause = min(2**self.reads, 4) if self.region.kind == "code" else 2 * 2 ** min(self.reads, 6)
+        is_likely_code = self.region.kind == "code" and self.region.score > 0.5  # the next frame may be sharp
+        pause = 2 if is_likely_code else 2 * 2 ** min(self.reads + self.is_blank, 6)
         return closer or (self.frames_unread >= pause and self.sighting.change > SAME_VIEW)
