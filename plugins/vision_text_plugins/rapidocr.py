@@ -24,7 +24,6 @@ LANGUAGES = {  # whose letters the bundled model has
 HEIGHT = 48
 STEP = 8  # pixels of width for each output
 SQUEEZE = 0.8
-LOG = {}
 FAINT_SPACE = 0.08  # the model is shy of spaces
 DOUBTFUL_END = 0.6
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
@@ -101,7 +100,6 @@ class RapidOcr:
 
 
 def _confidence(chances: np.ndarray) -> float:
-    LOG[float(np.clip(chances.mean(), 0, 1) ** 3)] = chances
     return float(np.clip(chances.mean(), 0, 1) ** 3)
 
 

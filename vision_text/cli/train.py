@@ -43,6 +43,12 @@ def train(
         from vision_text.training.runs import train_model
 
         train_model(
-            model, folders, output, seed, scenes, steps, {k: v for k, v in (changes | lists).items() if v is not None}
+            model.lower(),
+            folders,
+            output,
+            seed,
+            scenes,
+            steps,
+            {k: v for k, v in (changes | lists).items() if v is not None},
         )
     tell(f"The model is {output}; use it with --model")

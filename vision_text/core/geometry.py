@@ -23,8 +23,8 @@ def axes(quad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def sides(quad: np.ndarray) -> tuple[float, float]:
     """Width and height, in the content's own orientation."""
-    along, down = axes(quad)
-    return float(np.hypot(*along)), float(np.hypot(*down))
+    a, b, c, d = (complex(*corner) for corner in quad.tolist())  # arrays this small are slow
+    return abs(b + c - a - d) / 2, abs(c + d - a - b) / 2
 
 
 def grown(quad: np.ndarray, along: float, across: float) -> np.ndarray:

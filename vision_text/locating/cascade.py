@@ -67,8 +67,10 @@ class Cascade:
         scale = pyramid.scale(level)
         origins, centres = self.grid(integrals[level])
         if search is not None:
-            spots = (centres * (scale * np.divide(search.shape[::-1], pyramid.size))).astype(np.intp)
-            wanted = np.pad(search, (0, 1), "edge")[tuple(np.clip(spots[:, ::-1], 0, search.shape).T)]
+            columns = np.searchsorted(centres[:, 1], centres[:1, 1], "right").sum()
+            x, y = centres[:columns, 0] / pyramid.size[0], centres[:: max(columns, 1), 1] / pyramid.size[1]
+            rows = search.take((y * scale * search.shape[0]).astype(int), axis=0, mode="clip")
+            wanted = np.flatnonzero(rows.take((x * scale * search.shape[1]).astype(int), axis=1, mode="clip"))
             origins, centres = origins[wanted], centres[wanted]
         passed, margins = self.classify(integrals[level], origins)
         found = np.flatnonzero(passed >= self.reported * len(self.floors))

@@ -1,6 +1,5 @@
 """Reads located codes, with retries."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +17,6 @@ from vision_text.reading.corners import refined
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.retries import LIKELY, Retries, View, whole_frame
 
-WON, TRIED, LOG = Counter(), Counter(), []
 SWEEP_PIXELS, BAR_SWEEP_PIXELS = 500_000, 5_000_000  # the cascade does not find bars, so the sweep must
 WAVES = (2, LIKELY, 0.3, 0)  # bounds on the score; the whole frame goes with the first
 CERTAIN = 0.72  # a score from which a region is a code, even if nothing can be made out in it
@@ -49,7 +47,6 @@ class CodeReading:
             return self._first_success(pyramid, whole_frame(pyramid, pixels), region, None)
         retries = Retries(pyramid, region)
         found = self._first_success(pyramid, retries, region, retries.module)
-        LOG.append((region.score, retries.coherence * retries.has_patterns, bool(found)))
         is_code = region.score >= (0.5 if retries.has_patterns else CERTAIN) and region.score >= self.min_confidence
         return found or ([Detection("code", None, region.score, region.quad)] if is_code else [])
 
@@ -60,7 +57,6 @@ class CodeReading:
         found: list[Detection] = []
         for view in views:
             for reader in self.readers:
-                TRIED[view.name] += 1
                 for reading in reader.read(styled(view.image, reader.image, is_text=False)):
                     quad = region.quad if reading.quad is None else view.to_frame(np.array(reading.quad, np.float32))
                     # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
@@ -74,7 +70,6 @@ class CodeReading:
                             Detection("code", reading.text, reading.confidence, quad.astype(np.float32), None, *fields)
                         )
                 if found and (not region.score or sum(cover(region.quad, each.quad) for each in found) > 0.3):
-                    WON[view.name] += 1
                     return found
         return found
 

@@ -26,7 +26,6 @@ REDRAWINGS = ((False, 0.6, 7), (True, 0.6, 7), (True, 2.4, 5))
 class View(NamedTuple):
     image: np.ndarray
     to_frame: Callable[[np.ndarray], np.ndarray]
-    name: str = ""
     is_redrawn: bool = False  # its corners are exact already
 
 
@@ -35,17 +34,15 @@ class Retries:
         self._pyramid, self._region = pyramid, region
         self.module = self._measured_module()
         self.has_patterns = False  # whether the fixed patterns of a code were seen
-        self.coherence = 0.0
 
     def __iter__(self) -> Iterator[View]:
         is_likely = self._region.score >= LIKELY
         # A small code is soon redrawn, and is most often a Data Matrix, which readers find only head-on.
         is_large = min(sides(self._region.quad)) > 17 * self.module
         if is_likely and is_large:
-            yield self._view(3.0, 0.2)._replace(name="3.0")
+            yield self._view(3.0, 0.2)
         wide = self._view(4.5, 0.45)
         lattice = Lattice(wide.image)
-        self.coherence = lattice.coherence
         has_grid = lattice.coherence >= CLEAR_GRID and looks_like_bits(lattice.modules()[2:-2, 2:-2])
         if not (is_likely or has_grid):
             return
@@ -55,21 +52,19 @@ class Retries:
             light = thresholded(lattice.modules(follow_creases), sharpening, window)
             if (code := mended(light)) is not None:
                 self.has_patterns |= has_grid
-                yield View(_drawn(code), to_frame, f"mend{follow_creases}{window}", True)
+                yield View(_drawn(code), to_frame, is_redrawn=True)
             if not follow_creases:
                 if self._region.score < WEAK and code is None:
                     return
-                yield View(_drawn(light), to_frame, "lat", True)  # for the formats that cannot be mended
+                yield View(_drawn(light), to_frame, is_redrawn=True)  # for the formats that cannot be mended
                 if not is_likely and code is None:
                     return
         if not (is_likely and is_large):
-            yield self._view(3.0, 0.2)._replace(name="3.0late")
+            yield self._view(3.0, 0.2)
         close = self._view(4.5, 0.2)
-        yield close._replace(
-            image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0), name="sharp"
-        )
+        yield close._replace(image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0))
         if is_likely:
-            yield self._view(3.8, 0.7)._replace(name="wide")
+            yield self._view(3.8, 0.7)
 
     def _measured_module(self) -> float:
         """Random bits change at every second module, which refines the cascade's estimate."""
@@ -120,7 +115,7 @@ def whole_frame(pyramid: Pyramid, most_pixels: int) -> Iterator[View]:
     """For what the cascade cannot see. A small picture may be a bare code, with one pixel a module and no margin."""
     level = pyramid.level_for(2 ** (1 / pyramid.per_octave) * np.sqrt(np.prod(pyramid.size) / most_pixels))
     image, scale = pyramid.grey[level], pyramid.scale(level)
-    yield View(image, lambda points: points * scale, "whole")
+    yield View(image, lambda points: points * scale)
     if max(pyramid.size) <= 300:
         enlarged = cv2.resize(image, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-        yield View(np.pad(enlarged, 8, constant_values=255), lambda points: (points - 8) / 2, "bare")
+        yield View(np.pad(enlarged, 8, constant_values=255), lambda points: (points - 8) / 2)

@@ -7,7 +7,7 @@ from vision_text.core.crops import on_pixel_centres
 from vision_text.core.pyramid import Pyramid
 
 SEARCH_EVERY = 3  # frames between searches of what has changed
-SWEEP_EVERY = 24  # and of the whole frame, for what was missed; four times as many in a still scene
+FIRST_SWEEP, MOVING_SWEEP, STILL_SWEEP = 6, 48, 96  # and of the whole frame, for what was missed
 WORKING_SIDE = 240  # the least long side of the level on which the scene is watched
 BLOCK = 4  # its pixels for each cell of a mask
 NOTICEABLE = 12  # grey levels
@@ -24,6 +24,7 @@ class Scene:
         self._corners = np.empty((0, 1, 2), np.float32)
         self._searched, self._since_search = self._grey, np.eye(3)
         self._unsearched, self._unswept, self._stirred = 0, 0, False
+        self._sweep_after = FIRST_SWEEP
 
     def follow(self, pyramid: Pyramid) -> np.ndarray | None:
         """The homography from the last frame to this one. None where they have nothing in common, as at a cut."""
@@ -61,9 +62,9 @@ class Scene:
         `watched` quads have tracks that notice their own changes, and `doubted` ones are searched at once.
         """
         self._unsearched, self._unswept = self._unsearched + 1, self._unswept + 1
-        if is_new or self._unswept >= SWEEP_EVERY * (1 if self._stirred else 4):
-            # A new scene gets its second look early.
-            self._unsearched, self._unswept, self._stirred = 0, SWEEP_EVERY * 3 // 4 * is_new, False
+        if is_new or self._unswept >= (self._sweep_after if self._stirred else STILL_SWEEP):
+            self._sweep_after = FIRST_SWEEP if is_new else min(3 * self._sweep_after, MOVING_SWEEP)
+            self._unsearched, self._unswept, self._stirred = 0, 0, False
             self._searched, self._since_search = self._grey, np.eye(3)
             return None
         mask = np.zeros_like(self._grey[::BLOCK, ::BLOCK], order="C")

@@ -36,12 +36,15 @@ class Template:
         self.size = pixel_size(outline, zoom, 8, LONGEST)
         self.height = height
         self._quad = transformed(quad, np.linalg.inv(crop_to_frame(outline, self.size)))
-        self._channel = int(cv2.meanStdDev(cut(pyramid, outline, self.size))[1].argmax())
+        self._channel = int(
+            cv2.meanStdDev(cut(pyramid, outline, self.size))[1].argmax()
+        )  # text may differ in hue alone
         self._pixels = self._sampled(pyramid, crop_to_frame(outline, self.size))
         self._basis = _basis(self._pixels)
-        normal = (self._basis @ self._basis.T).astype(float)
-        normal += np.diag(1e-4 * np.diag(normal) + 1e-3)
-        self._solver = np.linalg.inv(normal).astype(np.float32) @ self._basis
+        normal = np.empty((len(self._basis),) * 2)
+        _products(self._basis, normal)  # NumPy's product would wake BLAS's threads
+        self._solver = np.linalg.inv(normal + np.diag(1e-4 * np.diag(normal) + 1e-3))
+        self._contrast = float(np.sqrt(normal[0, 0] / self._pixels.size))
 
     def look(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
         """Aligns the template, starting from a quad that is within about two of its pixels."""
@@ -53,7 +56,7 @@ class Template:
         found = transformed(self._quad, homography) * np.float32(scale)
         if not (likeness > 0 and cv2.isContourConvex(found) and 0.5 < area(found) / max(area(quad), 1) < 2):
             return Sighting(quad, 0.0, np.inf, 0.0)
-        change = np.sqrt(cv2.blur(residual * residual, SPOT).max()) / (gain * self._pixels.std() + 4)
+        change = np.sqrt(cv2.blur(residual * residual, SPOT).max()) / (gain * self._contrast + 4)
         return Sighting(found, likeness, float(change), sharpness)
 
     def search(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
@@ -151,8 +154,14 @@ def _align(
     half_width, half_height = patch.shape[1] / 2, patch.shape[0] / 2
     for _ in range(8):
         _sample(image, channel, homography, patch)
-        for term in range(len(basis)):
-            terms[term] = _dot(solver[term], seen)
+        mean = _dot(seen, basis[-1]) / np.float32(len(seen))
+        for i in range(len(seen)):
+            seen[i] -= mean
+        terms.fill(0)
+        for row in range(len(basis)):
+            product = _dot(basis[row], seen)
+            for term in range(len(basis)):
+                terms[term] += solver[term, row] * product
         if terms[0] < 0.05:
             return 0.0, 0.0, 0.0
         moved = 0.0
@@ -172,15 +181,20 @@ def _align(
             homography[row, 0] += da
             homography[row, 1] += db
             homography[row, 2] += a * step[0, 2] + b * step[1, 2] - da * half_width - db * half_height
-    mean = np.float32(_dot(seen, basis[-1]) / len(seen))
     for i in range(len(seen)):
         left_over[i] = seen[i]
-        seen[i] -= mean
     for term in range(len(basis)):
         for i in range(len(seen)):
             left_over[i] -= np.float32(terms[term]) * basis[term, i]
     likeness = _dot(seen, basis[0]) / np.sqrt(_dot(seen, seen) * _dot(basis[0], basis[0]) + 1e-6)
     return float(likeness), terms[0], -(terms[9] + terms[11]) / terms[0]
+
+
+@kernel
+def _products(basis: np.ndarray, normal: np.ndarray) -> None:
+    for i in range(len(basis)):
+        for j in range(i + 1):
+            normal[i, j] = normal[j, i] = _dot(basis[i], basis[j])
 
 
 @inlined

@@ -34,7 +34,7 @@ def train_cascade(
     rng = np.random.default_rng(seed)
     pool = feature_pool(recipe.window, recipe.families, rng)
     positives, held_out = training.positives(recipe.positives, rng), validation.positives(recipe.positives // 4, rng)
-    cascade = Cascade.load(state) if state.exists() else recipe.untrained()
+    cascade, at_first = Cascade.load(state) if state.exists() else recipe.untrained(), len(positives)
 
     def values(windows: np.ndarray) -> Iterator[np.ndarray]:
         return (feature_values(*integral, cascade.block, pool, origins) for integral, origins in sheets(windows))
@@ -46,20 +46,24 @@ def train_cascade(
         if sum(recipe.stages[: stage + 1]) <= len(cascade.floors):
             continue
         rng = np.random.default_rng([seed, stage])
-        negatives, false_rate = training.negatives(cascade, recipe.positives, rng)
         alive, scores = _scores(cascade, positives)
+        positives, scores = positives[alive], scores[alive]
+        negatives, false_rate = training.negatives(cascade, recipe.positives, rng)
         log.info(
-            "stage %d: %.3f of the positives and %.2g of the background are left", stage + 1, alive.mean(), false_rate
+            "stage %d: %.3f of the positives and %.2g of the background are left",
+            stage + 1,
+            len(positives) / at_first,
+            false_rate,
         )
         if len(negatives) < FEWEST_NEGATIVES:
             if not stage:
                 raise InputError("the pictures show too little background to train on")
             break
-        edges = bin_edges(np.hstack([*values(positives[alive][::20]), *values(negatives[::20])]))
+        edges = bin_edges(np.hstack([*values(positives[::20]), *values(negatives[::20])]))
         grown = boost(
-            bins(edges, positives[alive], negatives),
-            np.repeat([True, False], [alive.sum(), len(negatives)]),
-            np.concatenate([scores[alive], _scores(cascade, negatives)[1]]),
+            bins(edges, positives, negatives),
+            np.repeat([True, False], [len(positives), len(negatives)]),
+            np.concatenate([scores, _scores(cascade, negatives)[1]]),
             np.flatnonzero(~np.isin(pool[:, 0], COSTLY) | (stage >= FIRST_COSTLY_STAGE)),
             trees=trees,
             depth=recipe.depth,

@@ -91,7 +91,10 @@ def _labels(detections: list[dict[str, Any]]) -> list[Label]:
         quad = np.array(found["quad"], np.float32)
         if quad.shape != (4, 2) or not np.isfinite(quad).all():
             raise ValueError("a quad must be four [x, y] corners")
-        labels.append(Label(found["kind"], quad, found.get("text"), bool(found.get("ignore"))))
+        text, ignore = found.get("text"), found.get("ignore") or False
+        if not isinstance(text, str | None) or ignore not in (True, False):
+            raise ValueError("text must be a string or null, and ignore true or false")
+        labels.append(Label(str(found["kind"]).strip().lower(), quad, text, ignore))
     return labels
 
 

@@ -62,6 +62,7 @@ RECIPES = {
         depth=6,
         hit_rate=0.74,
         families=(*BLOCK_FAMILIES, "colour"),
+        asymmetry=0.2,  # more slows the short early stages down
         positives=120_000,
     ),
     "code": Recipe(
