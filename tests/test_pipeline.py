@@ -134,9 +134,9 @@ def test_own_stages_replace_ours_and_give_extras(scene):
 
 
 def test_one_stage_can_be_called_on_an_array(scene, pipeline):
-    windows = pipeline.compute(scene, "text_windows")
-    tiles = pipeline.stages["text_tiles"](windows)
-    assert len(pipeline.stages["lines"](pipeline.compute(scene, "pyramid"), tiles)) >= 3
+    pyramid, regions = (pipeline.compute(scene, name) for name in ("pyramid", "text_regions"))
+    readings = pipeline.stages["read_text"](pyramid, regions)
+    assert {found.text for region in regions for found in readings[region]} >= SCENE_TEXTS - {URL}
 
 
 def test_run_takes_an_iterable_and_closes_its_tracks():

@@ -69,7 +69,7 @@ class Pipeline:
     def process(self, frame: np.ndarray | Frame, time: float | None = None) -> Result:
         """The next frame of a stream: a grey, BGR or BGRA array. Without `time`, in seconds, it takes the clock's."""
         if not isinstance(frame, Frame):
-            frame = Frame(as_bgr(frame), monotonic() - self._epoch)
+            frame = Frame(as_bgr(frame, copy=self.settings.track), monotonic() - self._epoch)
         if frame.source is None and not frame.still:
             frame = replace(frame, index=self._count, time=frame.time if time is None else float(time))
             self._count += 1
@@ -146,7 +146,7 @@ class Pipeline:
         self.close()
 
     def _framed(self, item: np.ndarray | Frame) -> Frame:
-        return item if isinstance(item, Frame) else Frame(as_bgr(item), monotonic() - self._epoch)
+        return item if isinstance(item, Frame) else Frame(as_bgr(item, copy=True), monotonic() - self._epoch)
 
 
 def read(picture: str | PathLike[str] | np.ndarray, **settings: Any) -> Result:

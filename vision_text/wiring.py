@@ -75,7 +75,7 @@ class Wiring:
         stages = [_stage(f"{kind}_cascade", "pyramid integrals search", windows, partial(scan, cascade, self._workers))]
         if kind == "text" and self._network:
             find_lines = partial(lines.find_lines, self._network, self._workers)
-            stages.append(_stage("text_tiles", windows, "text_tiles", partial(lines.text_tiles, cascade)))
+            stages.append(_stage("text_tiles", f"pyramid {windows}", "text_tiles", partial(lines.text_tiles, cascade)))
             return [*stages, _stage("lines", "pyramid text_tiles", regions, find_lines)]
         if kind == "code" and not self._classic:
             find_codes = partial(codes.find_codes, cascade, has_bars(self._settings.formats))

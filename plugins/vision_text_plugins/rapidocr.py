@@ -70,7 +70,10 @@ class RapidOcr:
         if not words:
             return None
         chances = np.array([chance for word in words for _, chance in word])
-        return Reading(" ".join("".join(sign for sign, _ in word) for word in words), _confidence(chances))
+        # The model is overconfident: the cube puts the mean of 0.8, below which most readings are noise, at a half.
+        return Reading(
+            " ".join("".join(sign for sign, _ in word) for word in words), min(1.0, float(chances.mean()) ** 3)
+        )
 
     def _words(self, chances: np.ndarray) -> list[list[Sign]]:
         """Greedy CTC decoding. A word that cannot be spelt in the allowed characters is left out."""
@@ -84,8 +87,9 @@ class RapidOcr:
                 signs.append(self._restricted(self._alphabet[index], chances[step], index))
                 previous = step
         # What the crop's ends show of a neighbour or a frame comes out as a doubtful character.
+        # A digit stays, as a number without it would look just as right.
         for end in (0, -1):
-            if len(signs) > 3 and signs[end][0] and signs[end][1] < DOUBTFUL_END:
+            if len(signs) > 3 and signs[end][0] and not signs[end][0].isdigit() and signs[end][1] < DOUBTFUL_END:
                 del signs[end]
         words = [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
         return [word for word in words if all(sign for sign, _ in word)]
@@ -97,10 +101,6 @@ class RapidOcr:
         if substitute and chances[substitute] >= PLAUSIBLE:
             return self._alphabet[substitute], min(1.0, float(chances[substitute] + chances[index]))
         return "", 0.0
-
-
-def _confidence(chances: np.ndarray) -> float:
-    return float(np.clip(chances.mean(), 0, 1) ** 3)
 
 
 def _bundled_model() -> Path:

@@ -36,8 +36,8 @@ def check_size(name: object, width: int, height: int) -> None:
         raise InputError(f"{name}: {width} x {height} pixels is over the limit of {limit}")
 
 
-def as_bgr(image: np.ndarray) -> np.ndarray:
-    """A grey, BGR or BGRA array of any depth as a frame's image. It is never the caller's own memory."""
+def as_bgr(image: np.ndarray, copy: bool = False) -> np.ndarray:
+    """A grey, BGR or BGRA array of any depth as a frame's image. With `copy`, it outlives the caller's buffer."""
     if not isinstance(image, np.ndarray):
         hint = " (did the camera give no frame?)" if image is None else ""
         raise InputError(f"a frame must be a NumPy array, not {type(image).__name__}{hint}")
@@ -45,6 +45,8 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
     if channels not in (1, 3, 4) or not image.size or image.dtype.kind not in "buif":
         raise InputError(f"a frame must be a grey, BGR or BGRA array, not {image.dtype} of the shape {image.shape}")
     check_size("the frame", image.shape[1], image.shape[0])
+    if channels == 3 and image.dtype == np.uint8:
+        return image.copy(order="C") if copy else np.ascontiguousarray(image)
     if channels == 4:
         return _flattened(_eight_bit(image[..., :3]), _eight_bit(image[..., 3]))
     return cv2.cvtColor(_eight_bit(image), cv2.COLOR_GRAY2BGR) if channels == 1 else _eight_bit(image)
@@ -53,7 +55,7 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
 def _eight_bit(image: np.ndarray) -> np.ndarray:
     """Deeper data is scaled by its own brightest value, since 10 and 12 bits come in 16 as well."""
     if image.dtype == np.uint8:
-        return image.copy(order="C")
+        return np.ascontiguousarray(image)
     values = np.nan_to_num(image.astype(np.float32, order="C"), copy=False, posinf=0, neginf=0).clip(0)
     return np.rint(values * (255 / (values.max() or 1))).astype(np.uint8)
 

@@ -17,10 +17,13 @@ from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import Line, lines_in
 
-LEAST_EVIDENCE = 1.2  # the summed margins of a blob that is worth a look
+LEAST_EVIDENCE = 4.0  # the summed margins of a blob that is worth a look
+EASING = 3.0  # by which that falls with each octave, as smaller levels have fewer false alarms
 NEAR_MISS = 0.08  # the share of the trees from which a rejected window may get a spare tile
 SPARE_TILES = 5
 OUTWARDS = np.array([-1, -1, 1, 1])
+LINE_SCORE, LONE_SCORE, SMALL_SCORE = 0.8, 0.66, 0.84  # from which a line is read
+LARGE = 20  # pixels of the frame
 CONTEXT = 16  # pixels around a blob's window centres
 RIM = 6  # pixels from its box at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
@@ -35,25 +38,24 @@ class Tile(NamedTuple):
     xyxy: np.ndarray  # in the level's pixels
 
 
-def text_tiles(cascade: Cascade, windows: Windows) -> list[Tile]:
+def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Tile]:
     """The parts of the pyramid that the cascade keeps."""
     accepted = windows.margins >= 0
     boxes: dict[int, list[np.ndarray]] = defaultdict(list)
     for level, centres, margins in blobs(cascade, Windows(*(column[accepted] for column in windows)), reach=2):
-        if margins.sum() >= LEAST_EVIDENCE:
+        if margins.sum() >= LEAST_EVIDENCE / EASING ** np.log2(pyramid.scale(level)):
             boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
     # A lone thin character makes few windows fire, or none. The best of what is left costs little.
-    scales = (windows.xyxy[:, 2] - windows.xyxy[:, 0]) / cascade.window[0]
     middles = (windows.xyxy[:, :2] + windows.xyxy[:, 2:]) / 2
     left = np.ones(len(middles), bool)
     for level, box in ((level, box) for level, found in boxes.items() for box in found):
-        left &= ~_inside(middles, box * scales[np.argmax(windows.levels == level)])
+        left &= ~_inside(middles, box * pyramid.scale(level))
     for _ in range(SPARE_TILES):
         if left.any():
             best = np.flatnonzero(left)[windows.margins[left].argmax()]
-            box = np.tile(middles[best] / scales[best], 2) + 1.5 * CONTEXT * OUTWARDS
-            boxes[int(windows.levels[best])].append(box)
-            left &= ~(_inside(middles, box * scales[best]) & (windows.levels == windows.levels[best]))
+            level = int(windows.levels[best])
+            boxes[level].append(np.tile(middles[best] / pyramid.scale(level), 2) + 1.5 * CONTEXT * OUTWARDS)
+            left &= ~(_inside(middles, boxes[level][-1] * pyramid.scale(level)) & (windows.levels == level))
     return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in _merged(np.array(found))]
 
 
@@ -71,7 +73,16 @@ def _merged(xyxy: np.ndarray) -> np.ndarray:
 def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile]) -> list[Region]:
     largest_first = sorted(tiles, key=lambda tile: -np.prod(tile.xyxy[2:] - tile.xyxy[:2]))
     found = workers.map(partial(_tile_lines, network, pyramid), largest_first)
-    return [_oriented(line) for line in _best_of_overlapping([line for lines in found for line in lines])]
+    return [
+        _oriented(line)
+        for line in _best_of_overlapping([line for lines in found for line in lines if _is_worth_reading(line)])
+    ]
+
+
+def _is_worth_reading(line: Line) -> bool:
+    """The network is never as sure of a lone character as of a word, and small doubtful lines seldom read."""
+    length, height = sides(line.quad)
+    return line.score >= (SMALL_SCORE if height < LARGE else LONE_SCORE if length < 1.3 * height else LINE_SCORE)
 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, tile: Tile) -> list[Line]:

@@ -9,7 +9,7 @@ import numpy as np
 from vision_text.locating.network import END_MARGIN, SHAPE_STRIDE, STRIP_STRIDE, UNIT_HEIGHT
 
 ON_STRIP = -0.4  # the logit from which a pixel belongs to a strip
-LEAST_SCORE = 0.75
+LEAST_SCORE = 0.66
 LEAST_BEND = 0.25  # of the height; below it a line counts as straight
 
 

@@ -7,18 +7,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from vision_text.core.formats import SQUARE
+from vision_text.core.formats import DEFAULT
 from vision_text.core.geometry import area, cover, touching, unhidden, xyxy_of
 from vision_text.core.pyramid import Pyramid
+from vision_text.core.reader import Reading
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
 from vision_text.reading.corners import refined
 from vision_text.reading.guard import GuardedReader
-from vision_text.reading.retries import LIKELY, Retries, View, whole_frame
+from vision_text.reading.retries import LIKELY, WEAK, Retries, View, whole_frame
 
 SWEEP_PIXELS, BAR_SWEEP_PIXELS = 500_000, 5_000_000  # the cascade does not find bars, so the sweep must
-WAVES = (2, LIKELY, 0.3, 0)  # bounds on the score; the whole frame goes with the first
+WAVES = (2, LIKELY, WEAK, 0)  # bounds on the score; the whole frame goes with the first
 CERTAIN = 0.72  # a score from which a region is a code, even if nothing can be made out in it
 
 
@@ -55,23 +56,24 @@ class CodeReading:
     ) -> list[Detection]:
         """A view often shows the neighbours too, so it is a success only once the region itself is decoded."""
         found: list[Detection] = []
-        for view in views:
-            for reader in self.readers:
-                for reading in reader.read(styled(view.image, reader.image, is_text=False)):
-                    quad = region.quad if reading.quad is None else view.to_frame(np.array(reading.quad, np.float32))
-                    # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
-                    is_chance = reading.format == "MicroQRCode" and cover(region.quad, quad) < 0.2
-                    is_chance |= reading.quad is None and not region.score  # somewhere in the frame is no place
-                    if (reading.text or reading.bytes) and reading.confidence >= self.min_confidence and not is_chance:
-                        if module and reading.format in SQUARE[:4] and reading.quad is not None and not view.is_redrawn:
-                            quad = refined(pyramid, quad, module)
-                        fields = reader.name, reading.format, reading.bytes
-                        found.append(
-                            Detection("code", reading.text, reading.confidence, quad.astype(np.float32), None, *fields)
-                        )
-                if found and (not region.score or sum(cover(region.quad, each.quad) for each in found) > 0.3):
-                    return found
+        for view, reader in ((view, reader) for view in views for reader in self.readers):
+            for reading in reader.read(styled(view.image, reader.image, is_text=False)):
+                quad = region.quad if reading.quad is None else view.to_frame(np.array(reading.quad, np.float32))
+                if reading.confidence >= self.min_confidence and _is_credible(reading, quad, region):
+                    if module and reading.format in DEFAULT and reading.quad is not None and not view.is_redrawn:
+                        quad = refined(pyramid, quad, module)
+                    fields = reading.text, reading.confidence, quad.astype(np.float32)
+                    found.append(Detection("code", *fields, None, reader.name, reading.format, reading.bytes))
+            if found and (not region.score or sum(cover(region.quad, each.quad) for each in found) > 0.3):
+                break
         return found
+
+
+def _is_credible(reading: Reading, quad: np.ndarray, region: Region) -> bool:
+    # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
+    is_chance = reading.format == "MicroQRCode" and cover(region.quad, quad) < 0.2
+    has_place = reading.quad is not None or region.score > 0
+    return bool(reading.text or reading.bytes) and has_place and not is_chance
 
 
 def _each_once(readings: Readings) -> Readings:

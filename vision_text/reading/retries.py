@@ -15,7 +15,7 @@ from vision_text.reading.lattice import Lattice
 from vision_text.reading.redrawing import looks_like_bits, mended, thresholded
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
-WEAK = 0.3
+WEAK = 0.3  # below it, a region must also show the fixed patterns of a code
 CLEAR_GRID = 0.3  # a lattice's coherence
 LARGEST_CROP = 1200  # pixels a side
 QUIET, DRAWN_MODULE = 3, 3  # the modules of white around a redrawn code, and the pixels of each

@@ -13,7 +13,7 @@ from vision_text.reading.binarize import styled
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.lines import line_crop, unstacked
 
-SUPPORT, SHORT_SUPPORT = 0.88, 0.17
+SUPPORT, SHORT_SUPPORT, PATTERN_SUPPORT = 0.88, 0.06, 0.24  # the locator's score that leaves a confidence as it is
 SURE = 0.8  # a reading this good ends the retries
 CLEARLY_BETTER = 0.25  # by how much another orientation must beat the likelier one
 CLEAR = 0.88
@@ -45,7 +45,7 @@ class TextReading:
         """Readers see letters in foliage and fences. The shorter the reading, the surer the locator must be."""
         text = found.text or " "
         is_pattern = len(text) > 5 and max(map(text.count, set(text))) > 0.7 * len(text)  # rivets read as "8888888"
-        support = region.score / (SUPPORT + SHORT_SUPPORT / (0.7 if is_pattern else len(text)))
+        support = region.score / (SUPPORT + (PATTERN_SUPPORT if is_pattern else SHORT_SUPPORT / len(text)))
         return region.kind != "text" or found.confidence * support**3 >= min(self.min_confidence, 0.5)
 
     def _best_readings(self, reader: GuardedReader, pyramid: Pyramid, regions: list[Region]) -> dict[Region, Detection]:

@@ -58,7 +58,7 @@ def _raw_image(message: Any) -> np.ndarray:
         raise InputError(f"an image message's data does not fit {message.width}x{message.height} {message.encoding}")
     pixels = np.ndarray((message.height, message.width, channels), dtype, message.data, strides=strides)
     pixels = np.ascontiguousarray(pixels, dtype.newbyteorder("="))
-    return as_bgr(pixels if conversion is None else cv2.cvtColor(pixels, conversion))
+    return as_bgr(pixels if conversion is None else cv2.cvtColor(pixels, conversion), copy=True)
 
 
 def is_bag(path: Path) -> bool:

@@ -104,6 +104,10 @@ class Track:
         return max((ballot for ballot, _ in self.ballots), key=standing)
 
     @property
+    def is_settled(self) -> bool:
+        return self.shown is not None and sum(self.votes(self.shown)) >= SETTLED
+
+    @property
     def is_due(self) -> bool:
         """Whether it is worth reading again. The pauses double, so that what cannot be read costs little."""
         if self.shown is None and not self.is_blank:
@@ -112,7 +116,7 @@ class Track:
         if self.shown is not None and self.shown.text is not None:
             if self.region.kind == "code":
                 return self.sighting.change > CHANGED / 2 and self.frames_unread >= 4  # to renew its template
-            if sum(self.votes(self.shown)) >= SETTLED:
+            if self.is_settled:
                 return closer and self.shown.confidence < 0.98
         is_likely_code = self.region.kind == "code" and self.region.score > 0.5  # the next frame may be sharp
         pause = 2 if is_likely_code else 2 * 2 ** min(self.reads + self.is_blank, 6)

@@ -94,8 +94,11 @@ class Tracker:
         if sum(known.values()) > 0.35 * area(region.quad):
             track = max(known, key=known.__getitem__)
             (length, height), is_alone = sides(track.quad), len(known) == 1
-            if region.kind == "text" and is_alone and sides(region.quad)[0] > length + 0.7 * height:
-                return track if track.reads and track.frames_unread >= min(2 * track.reads, 24) else None
+            if region.kind == "text" and is_alone and track.reads:
+                # A fresh box may hold more of the line, and its reading does not repeat the old box's mistakes.
+                is_longer = sides(region.quad)[0] > length + 0.7 * height
+                is_wanted = is_longer or (not track.is_settled and iou(region.quad, track.quad) > 0.6)
+                return track if is_wanted and track.frames_unread >= min(2 * track.reads, 24) else None
             return track if track.shown and track.shown.text is None and track.is_due else None
         if blank := next((track for track in near if track.is_blank and iou(region.quad, track.quad) > 0.3), None):
             blank.sighting = blank.template.look(self._history[-1].pyramid, blank.quad)

@@ -10,31 +10,34 @@ from vision_text.training.labels import Label, Scene
 from vision_text.training.synthesis.paint import log_uniform, pick
 from vision_text.training.views import any_angle, recoloured, view
 
-SIZE = (128, 112)
 FOUND = (7.0, 28.0)  # heights that the network must find; others belong to another pyramid level
 TOLERATED = (4.5, 40.0)  # heights at which a line is not yet a false positive
 SUBPIXEL_BITS = 4
 
 
-def example(scene: Scene, rng: Generator) -> tuple[np.ndarray, ...]:
+def example(scene: Scene, size: tuple[int, int], rng: Generator) -> tuple[np.ndarray, ...]:
     """An image, the strips and their weights, and the shapes and their weights."""
     lines = [label for label in scene.lines if label.kind == "text"]
     legible = [line for line in lines if not line.ignore]
     if legible and rng.random() < 0.8:
-        line = pick(legible, rng)
+        lone = [line for line in legible if sides(line.quad)[0] < 1.3 * line.height]
+        line = pick(lone if lone and max(size) <= 64 else legible, rng)  # small tiles are mostly for those
         shrink = max(line.height / log_uniform(rng, 7.5, 26), 0.7)
-        centre = line.quad[[0, 3]].mean(axis=0) + rng.random() * axes(line.quad)[0] + rng.uniform(-36, 36, 2) * shrink
+        centre = (
+            line.quad[[0, 3]].mean(axis=0)
+            + rng.random() * axes(line.quad)[0]
+            + rng.uniform(-1, 1, 2) * max(8, min(size) / 2 - 20) * shrink
+        )
     else:
         shrink = log_uniform(rng, 0.8, max(1.0, min(scene.pyramid.size) / 110))
         centre = rng.uniform(0.1, 0.9, 2) * scene.pyramid.size
-    image, lines = view(scene, lines, centre, shrink, any_angle(rng), SIZE)
+    image, lines = view(scene, lines, centre, shrink, any_angle(rng), size)
     if rng.random() < 0.15:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0))
-    return recoloured(image, rng), *targets(lines)
+    return recoloured(image, rng), *targets(lines, *size)
 
 
-def targets(lines: list[Label]) -> tuple[np.ndarray, ...]:
-    width, height = SIZE
+def targets(lines: list[Label], width: int, height: int) -> tuple[np.ndarray, ...]:
     strip, weight = np.zeros((height, width), np.uint8), np.ones((height, width), np.float32)
     owner = np.zeros((height, width), np.uint8)
     shapes = [np.zeros(6)]

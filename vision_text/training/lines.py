@@ -17,7 +17,10 @@ from vision_text.training.synthesis.paint import pick
 
 log = logging.getLogger(__name__)
 
-BATCH = 16
+CROP = (128, 112), 16  # the size of a crop, and how many make a batch
+# The network meets small tiles, with padding on every side, so a short second phase shows it those too.
+TILES = CROP, ((112, 48), 28), ((64, 64), 32), ((48, 48), 40)
+TILE_SHARE, TILE_PACE = 1 / 15, 0.2  # its steps and its first learning rate, as shares of the first phase's
 SAVE_EVERY = 500  # steps
 DECAY_SHARE = 0.5  # the learning rate falls to zero over this last part of the steps
 AVERAGING = 0.997
@@ -59,12 +62,15 @@ def train_lines(
         for part, values in zip(parts, saved, strict=True):
             part.load_state_dict(values)
 
-    recent = []
-    for step in range(done + 1, steps + 1):
+    recent, total = [], steps + round(TILE_SHARE * steps)
+    for step in range(done + 1, total + 1):
+        if step <= steps:
+            crops, pace = CROP, min(step / 100, 1, (steps + 1 - step) / (DECAY_SHARE * steps))
+        else:
+            crops, pace = TILES[step % len(TILES)], TILE_PACE * (total + 1 - step) / (total - steps)
         for optimiser in optimisers:
-            pace = min(step / 100, 1, (steps + 1 - step) / (DECAY_SHARE * steps))
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
-        image, *wanted = _batch(groups, shares, np.random.default_rng([seed, step]))
+        image, *wanted = _batch(groups, shares, *crops, np.random.default_rng([seed, step]))
         losses = _losses(*network(image.permute(0, 3, 1, 2).float()), *wanted)
         network.zero_grad()
         losses.sum().backward()
@@ -74,8 +80,8 @@ def train_lines(
             if value.is_floating_point():
                 mean.lerp_(value, max(1 - AVERAGING, 10 / (step + 9)))
         recent.append(losses.detach().numpy())
-        if step % SAVE_EVERY == 0 or step == steps:
-            log.info("step %d of %d, losses %s", step, steps, np.mean(recent, axis=0).round(4))
+        if step % SAVE_EVERY == 0 or step == total:
+            log.info("step %d of %d, losses %s", step, total, np.mean(recent, axis=0).round(4))
             recent.clear()
             torch.save((step, [part.state_dict() for part in parts]), state.with_suffix(".part"))
             state.with_suffix(".part").replace(state)
@@ -83,9 +89,11 @@ def train_lines(
     export(average, out)
 
 
-def _batch(groups: Sequence[Sequence[Scene]], shares: np.ndarray, rng: np.random.Generator) -> list[Tensor]:
-    chosen = (groups[index] for index in rng.choice(len(groups), BATCH, p=shares))
-    examples = [example(pick(group, rng), rng) for group in chosen]
+def _batch(
+    groups: Sequence[Sequence[Scene]], shares: np.ndarray, size: tuple[int, int], count: int, rng: np.random.Generator
+) -> list[Tensor]:
+    chosen = (groups[index] for index in rng.choice(len(groups), count, p=shares))
+    examples = [example(pick(group, rng), size, rng) for group in chosen]
     return [torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True)]
 
 
