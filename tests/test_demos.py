@@ -77,5 +77,5 @@ def test_the_examples_in_the_manual(page, photo, clip, here):
         assert (done.returncode, done.stderr) == (0, "")
     for command in re.findall(r"^vision-text ((?:image|video) .*)", text, re.MULTILINE):
         cli(*shlex.split(command, comments=True))
-    links = re.findall(r"\]\((?!http)([^)#]+)", text)
+    links = re.findall(r"\]\((?!http)([^)# ]+)[)#]", text)
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -64,7 +64,7 @@ def test_a_change_in_place_is_never_stale(draw, old, new, at, camera):
 def test_a_cut_ends_the_old_tracks():
     results, events = watch([on_wall("NORTH")] * 8 + [sign("Harbour", ink="white", ground="black", at=(200, 60))] * 8)
     assert [texts(result) for result in results[8:]] == [["Harbour"]] * 8
-    assert events == [
+    assert sorted(events, key=lambda event: event[1]) == [
         ("appeared", 1, "NORTH", 0),
         ("left", 1, "NORTH", 8),
         ("appeared", 2, "Harbour", 8),

@@ -55,6 +55,11 @@ def cover(part: np.ndarray, by: np.ndarray) -> float:
     return shared_area(part, by) / max(area(part), 1e-6)
 
 
+def is_on_code(line: np.ndarray, code: np.ndarray) -> bool:
+    """Whether a line is only a part of the code, or the whole code taken for a character."""
+    return cover(line, code) > (0.3 if cover(code, line) > 0.7 else 0.6)
+
+
 def iou(a: np.ndarray, b: np.ndarray) -> float:
     shared = shared_area(a, b)
     return shared / max(area(a) + area(b) - shared, 1e-6)

@@ -40,11 +40,11 @@ def scan(
 def _detailed(image: np.ndarray) -> np.ndarray:
     """A coarse mask of where a code with small modules could be: where every twelfth row keeps changing."""
     rows = cv2.cvtColor(image[6::12], cv2.COLOR_BGR2GRAY)
-    width = (rows.shape[1] - 1) // 6 * 6
+    width = (rows.shape[1] - 1) // 8 * 8
     planes = cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), rows[:, :width]
-    steps, light = (cv2.blur(plane, (6, 1))[:, 3::6] for plane in planes)
+    steps, light = (cv2.blur(plane, (8, 1))[:, 4::8] for plane in planes)
     busy = cv2.erode(cv2.compare(steps, cv2.convertScaleAbs(light, alpha=DETAIL, beta=3), cv2.CMP_GT), np.ones((1, 3)))
-    busy = cv2.erode(cv2.dilate(busy, np.ones((1, 5))), np.ones((2, 1)))
+    busy = cv2.erode(cv2.dilate(busy, np.ones((3, 5))), np.ones((4, 1)))
     return cv2.dilate(busy, np.ones((5, 7))) > 0
 
 
@@ -73,8 +73,8 @@ def _without_repeats(regions: list[Region]) -> list[Region]:
     for index, region in enumerate(regions):
         near = (kept[other] for other in touching(boxes[index], boxes) if other in kept)
         over = [other for other in near if cover(region.quad, other.quad) > 0.5]
-        if not any(area(other.quad) < 6 * area(region.quad) for other in over):
-            kept[index] = replace(region, score=min(region.score, PART_SCORE)) if over else region
+        if not any(area(other.quad) < 3 * area(region.quad) for other in over):
+            kept[index] = replace(region, score=min(region.score, ROW_SCORE)) if over else region
     return list(kept.values())
 
 

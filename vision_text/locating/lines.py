@@ -17,15 +17,15 @@ from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import Line, lines_in
 
-LEAST_EVIDENCE = 4.0  # the summed margins of a blob that is worth a look
-EASING = 3.0  # by which that falls with each octave, as smaller levels have fewer false alarms
-NEAR_MISS = 0.08  # the share of the trees from which a rejected window may get a spare tile
+LEAST_EVIDENCE = 7.0  # the summed margins of a blob that is worth a look
+EASING = 4.0  # by which that falls with each octave, as smaller levels have fewer false alarms
+NEAR_MISS = 0.03  # the share of the trees from which a rejected window may get a spare tile
 SPARE_TILES = 5
 OUTWARDS = np.array([-1, -1, 1, 1])
-LINE_SCORE, LONE_SCORE, SMALL_SCORE = 0.8, 0.66, 0.84  # from which a line is read
-LARGE = 20  # pixels of the frame
-CONTEXT = 16  # pixels around a blob's window centres
-RIM = 6  # pixels from its box at which a line may go on
+LINE_SCORE, SMALL_SCORE = 0.8, 0.84  # from which a line is read
+LARGE = 18  # pixels of the frame
+CONTEXT = 20  # pixels around a blob's window centres
+RIM = 2  # pixels from its box at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
 BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
 SIZE_PENALTY = 0.1
@@ -82,7 +82,7 @@ def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: 
 def _is_worth_reading(line: Line) -> bool:
     """The network is never as sure of a lone character as of a word, and small doubtful lines seldom read."""
     length, height = sides(line.quad)
-    return line.score >= (SMALL_SCORE if height < LARGE else LONE_SCORE if length < 1.3 * height else LINE_SCORE)
+    return line.score >= (SMALL_SCORE if height < LARGE else 0 if length < 1.3 * height else LINE_SCORE)
 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, tile: Tile) -> list[Line]:

@@ -9,7 +9,7 @@ import numpy as np
 from vision_text.locating.network import END_MARGIN, SHAPE_STRIDE, STRIP_STRIDE, UNIT_HEIGHT
 
 ON_STRIP = -0.4  # the logit from which a pixel belongs to a strip
-LEAST_SCORE = 0.66
+LEAST_SCORE = 0.7
 LEAST_BEND = 0.25  # of the height; below it a line counts as straight
 
 
@@ -42,7 +42,8 @@ def _fitted(points: np.ndarray, weights: np.ndarray, shapes: np.ndarray, score: 
     offsets = points - centre
     (xx, xy), (_, yy) = (offsets.T * weights) @ offsets
     # A long strip gives its own angle precisely; for a short one the network knows better.
-    angle = np.arctan2(2 * xy + 0.3 * height**2 * sin_2, xx - yy + 0.3 * height**2 * cos_2) / 2
+    doubt = 2 * max(0.0, 1 - np.hypot(cos_2, sin_2))  # where neither knows, level wins
+    angle = np.arctan2(2 * xy + 0.3 * height**2 * sin_2, xx - yy + 0.3 * height**2 * (cos_2 + doubt)) / 2
     basis = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     along, across = basis @ offsets.T
     reach = END_MARGIN * height + STRIP_STRIDE / 2

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vision_text.core.geometry import axes, cover, sides, touching, xyxy_of
+from vision_text.core.geometry import axes, cover, is_on_code, sides, touching, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 
 
 def located(min_confidence: float, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
-    """For a kind without a reader."""
-    return {
-        r: [Detection(r.kind, None, r.score, r.quad)] if r.score and r.score >= min_confidence else [] for r in regions
+    """For a kind without a reader. Only a reading could vouch for a doubtful line, so those get little credit."""
+    found = {
+        r: Detection(r.kind, None, r.score**4 if r.kind == "text" else r.score, r.quad) for r in regions if r.score
     }
+    return {region: [each] if each.confidence >= min_confidence else [] for region, each in found.items()}
 
 
 def gathered(pattern: re.Pattern[str] | None, *parts: Readings) -> Readings:
@@ -29,8 +30,9 @@ def gathered(pattern: re.Pattern[str] | None, *parts: Readings) -> Readings:
         near = [read[index] for index in touching(xyxy_of(detection.quad), boxes)]
         if detection.kind == "code" and detection.text is None:
             return sum(cover(detection.quad, other.quad) for other in near) < 0.4
-        codes = [other.quad for other in near if other.kind == "code" and detection.kind == "text"]
-        return all(cover(detection.quad, code) < (0.3 if cover(code, detection.quad) > 0.7 else 0.6) for code in codes)
+        return detection.kind != "text" or not any(
+            o.kind == "code" and is_on_code(detection.quad, o.quad) for o in near
+        )
 
     return {region: list(filter(stands, found)) for region, found in readings.items()}
 

@@ -15,7 +15,7 @@ from vision_text.reading.lattice import Lattice
 from vision_text.reading.redrawing import looks_like_bits, mended, thresholded
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
-WEAK = 0.3  # below it, a region must also show the fixed patterns of a code
+WEAK = 0.3  # below it, a region must also show the bits and the fixed patterns of a code
 CLEAR_GRID = 0.3  # a lattice's coherence
 LARGEST_CROP = 1200  # pixels a side
 QUIET, DRAWN_MODULE = 3, 3  # the modules of white around a redrawn code, and the pixels of each
@@ -43,7 +43,8 @@ class Retries:
             yield self._view(3.0, 0.2)
         wide = self._view(4.5, 0.45)
         lattice = Lattice(wide.image)
-        has_grid = lattice.coherence >= CLEAR_GRID and looks_like_bits(lattice.modules()[2:-2, 2:-2])
+        is_weak = self._region.score < WEAK
+        has_grid = lattice.coherence >= CLEAR_GRID and (not is_weak or looks_like_bits(lattice.modules()[2:-2, 2:-2]))
         if not (is_likely or has_grid):
             return
         lattice.grow((0.55 * max(sides(self._region.quad)) + 2 * self.module) * self._zoom(4.5, 0.45))
@@ -54,7 +55,7 @@ class Retries:
                 self.has_patterns |= has_grid
                 yield View(_drawn(code), to_frame, is_redrawn=True)
             if not follow_creases:
-                if self._region.score < WEAK and code is None:
+                if is_weak and code is None:
                     return
                 yield View(_drawn(light), to_frame, is_redrawn=True)  # for the formats that cannot be mended
                 if not is_likely and code is None:
@@ -64,6 +65,8 @@ class Retries:
         close = self._view(4.5, 0.2)
         yield close._replace(image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0))
         if is_likely:
+            for merge_dots in (cv2.erode, cv2.dilate):
+                yield close._replace(image=merge_dots(close.image, np.ones((3, 3), np.uint8)))
             yield self._view(3.8, 0.7)
 
     def _measured_module(self) -> float:

@@ -13,10 +13,10 @@ from vision_text.reading.binarize import styled
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.lines import line_crop, unstacked
 
-SUPPORT, SHORT_SUPPORT, PATTERN_SUPPORT = 0.88, 0.06, 0.24  # the locator's score that leaves a confidence as it is
-SURE = 0.8  # a reading this good ends the retries
-CLEARLY_BETTER = 0.25  # by how much another orientation must beat the likelier one
-CLEAR = 0.88
+SUPPORT, PATTERN_SUPPORT = 0.88, 1.12  # the locator's score that leaves a confidence as it is
+SURE = 0.95  # the recogniser makes fair sense of some text upside down, but not this much
+CLEARLY_BETTER = 0.4  # by which another orientation must beat the likelier one, shared among its characters
+CLEAR = 0.88  # a line of this clarity that does not read is turned over, whatever its neighbours say
 
 Attempt = tuple[Region, np.ndarray]  # how the region is taken to lie, and its crop
 
@@ -42,10 +42,11 @@ class TextReading:
         return readings
 
     def _is_credible(self, region: Region, found: Detection) -> bool:
-        """Readers see letters in foliage and fences. The shorter the reading, the surer the locator must be."""
+        """Readers see letters in foliage and fences. The less sure the locator is, the surer the reader must be."""
         text = found.text or " "
         is_pattern = len(text) > 5 and max(map(text.count, set(text))) > 0.7 * len(text)  # rivets read as "8888888"
-        support = region.score / (SUPPORT + (PATTERN_SUPPORT if is_pattern else SHORT_SUPPORT / len(text)))
+        is_pattern |= len(text) == 1 and not text.isascii()  # of thousands of signs, one fits any shape
+        support = region.score / (PATTERN_SUPPORT if is_pattern else SUPPORT)
         return region.kind != "text" or found.confidence * support**3 >= min(self.min_confidence, 0.5)
 
     def _best_readings(self, reader: GuardedReader, pyramid: Pyramid, regions: list[Region]) -> dict[Region, Detection]:
@@ -57,14 +58,14 @@ class TextReading:
             return dict(zip(lines, found, strict=True))
 
         best = read(regions)
-        upright = _directions(best)
+        upright = _directions(best, SURE)
         unsure = [r for r in regions if r.kind == "text" and not r.oriented and best[r].confidence < SURE]
         # Where nothing speaks for their direction, the two clearest lines are tried for all.
         probes = sorted((r for r in unsure if not _support(r, upright)), key=lambda region: -_clarity(region))[:2]
         others = read(
             [r for r in unsure if r in probes or (_clarity(r) > CLEAR and best[r].confidence < 0.5)], flip=True
         )
-        turned_over = _directions({r: found for r, found in others.items() if _is_better(found, best[r])})
+        turned_over = _directions({r: found for r, found in others.items() if _is_better(found, best[r])}, 0.8)
         with_them = [r for r in regions if _support(_flipped(r), turned_over) > _support(r, upright)]
         others |= read([region for region in with_them if region not in others], flip=True)
         for region, found in others.items():
@@ -101,7 +102,7 @@ def _merit(found: Detection) -> float:
 
 
 def _is_better(found: Detection, than: Detection) -> bool:
-    return _merit(found) > _merit(than) + CLEARLY_BETTER
+    return _merit(found) > _merit(than) + CLEARLY_BETTER / max(1, len(found.text or ""))
 
 
 def _flipped(region: Region) -> Region:
@@ -118,9 +119,9 @@ def _direction(quad: np.ndarray) -> np.ndarray:
     return axes(quad)[0] / max(sides(quad)[0], 1e-6)
 
 
-def _directions(readings: dict[Region, Detection]) -> np.ndarray:
-    """Those in which a word was surely read."""
-    return np.array([_direction(found.quad) for found in readings.values() if _merit(found) >= SURE]).reshape(-1, 2)
+def _directions(readings: dict[Region, Detection], least: float) -> np.ndarray:
+    """Those in which a word was read this well."""
+    return np.array([_direction(found.quad) for found in readings.values() if _merit(found) >= least]).reshape(-1, 2)
 
 
 def _support(region: Region, directions: np.ndarray) -> int:

@@ -61,7 +61,7 @@ class Roster:
         same = next((other for other in doubted if other.shown and content(other.shown) == content(reading)), None)
         if same is None and len(track.votes(reading)) < self._agreement_needed(reading, replaced):
             return
-        heir_of = same or next((other for other in replaced if track.since <= other.doubted_since), None)
+        heir_of = same or next((other for other in replaced if other.is_succeeded_by(track)), None)
         self.end([other for other in replaced if other is not heir_of], track.since)
         track.shown, track.id = reading, heir_of.id if heir_of else next(self._ids)
         if heir_of is None:

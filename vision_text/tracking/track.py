@@ -16,6 +16,7 @@ SAME_VIEW = 0.05  # below this change another reading could only repeat the last
 GRACE = 1  # frames for which a doubted track may still show its text
 SETTLED = 25.0  # votes after which only a better view is read: one all but certain reading, or a few good ones
 MOST_DISAGREEING = 5
+LONGEST_HANDOVER = 10  # frames
 BALLOTS = 7
 OVERTAKE = 1.25  # how far a rival's votes must lead before the text changes
 
@@ -77,19 +78,19 @@ class Track:
         self.frames_unread += 1
         self.region = replace(self.region, quad=expected if self.lost else sighting.quad)
 
+    def is_succeeded_by(self, other: "Track") -> bool:
+        """Whether the other's content came as this one's went, with neither a gap nor a cut between them."""
+        return other.since <= self.doubted_since and self.frames_doubted <= LONGEST_HANDOVER
+
     def vote(self, reading: Detection, weight: float) -> None:
         """A good reading of a whole line voids those of its fragments."""
-        text = reading.text or ""
-        if reading.kind == "code" and text and reading.format not in LINEAR:
+        if reading.kind == "code" and reading.text and reading.format not in LINEAR:
             self.ballots.clear()  # error correction has vouched for it
-        if reading.kind == "text" and reading.confidence > 0.8:
-            whole = [
-                (b, votes)
-                for b, votes in self.ballots
-                if not ((b.text or "") in text and len(b.text or "") < len(text) - 1)
-            ]
-            self.ballots = deque(whole, BALLOTS)
         self.ballots.append((reading, weight / (1.02 - reading.confidence) if reading.text is not None else 1e-3))
+        wholes = [ballot.text or "" for ballot, _ in self.ballots if ballot.kind == "text" and ballot.confidence > 0.9]
+        for ballot in list(self.ballots):
+            if any(ballot[0].text != whole and (ballot[0].text or "") in whole for whole in wholes):
+                self.ballots.remove(ballot)
 
     def votes(self, reading: Detection) -> list[float]:
         return [votes for ballot, votes in self.ballots if content(ballot) == content(reading)]

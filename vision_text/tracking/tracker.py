@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, grown, iou, quad_of_xyxy, shared_area, sides, transformed
+from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy, shared_area, sides, transformed
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.tracking.roster import Roster
@@ -15,7 +15,7 @@ from vision_text.tracking.scene import SEARCH_EVERY, Scene
 from vision_text.tracking.template import ALIKE, Template
 from vision_text.tracking.track import JUMP, Track
 
-MEMORY = 15  # frames for which a doubted track can come back
+MEMORY, MEMORY_AFTER_CUT = 15, 4  # frames for which a doubted track can come back
 BLANK_MEMORY = 100  # and for which a place is remembered to hold nothing readable
 RETRIED_AT = (1, 2, 4, 8)  # the frames of a doubt on which its place is searched and read
 READS = 4  # for each frame, unless more is needed to be through with new tracks in three frames
@@ -48,6 +48,8 @@ class Tracker:
         self._history.append(Moment(frame.time, pyramid, np.eye(3) if motion is None else motion))
         for track in tracks:
             self._move(track)
+            if is_cut and track.frames_doubted:  # unless something has only passed the lens, it is gone
+                track.frames_doubted = max(track.frames_doubted, MEMORY - MEMORY_AFTER_CUT)
         roster.end([track for track in tracks if _has_expired(track, is_cut)], frame.time)
         watched = [track.quad for track in tracks if track.shown and not track.frames_doubted]
         doubted = [grown(t.quad, *[min(sides(t.quad)) / 2] * 2) for t in tracks if t.frames_doubted in RETRIED_AT]
@@ -89,6 +91,9 @@ class Tracker:
 
     def _to_read_at(self, region: Region) -> Track | None:
         """Starts a track for a new region. Gives the old track that should be read with this region, if any."""
+        codes = self._roster.at("code", region.quad) if region.kind == "text" else []
+        if any(code.visible and is_on_code(region.quad, code.quad) for code in codes):
+            return None
         near = [track for track in self._roster.at(region.kind, region.quad, 0) if not track.frames_doubted]
         known = {track: shared_area(region.quad, track.quad) for track in near if not track.is_blank}
         if sum(known.values()) > 0.35 * area(region.quad):
@@ -96,7 +101,7 @@ class Tracker:
             (length, height), is_alone = sides(track.quad), len(known) == 1
             if region.kind == "text" and is_alone and track.reads:
                 # A fresh box may hold more of the line, and its reading does not repeat the old box's mistakes.
-                is_longer = sides(region.quad)[0] > length + 0.7 * height
+                is_longer = sides(region.quad)[0] > length + 0.3 * height
                 is_wanted = is_longer or (not track.is_settled and iou(region.quad, track.quad) > 0.6)
                 return track if is_wanted and track.frames_unread >= min(2 * track.reads, 24) else None
             return track if track.shown and track.shown.text is None and track.is_due else None
@@ -156,4 +161,4 @@ class Tracker:
 def _has_expired(track: Track, is_cut: bool) -> bool:
     if track.is_blank:
         return is_cut or track.frames_unread > BLANK_MEMORY
-    return track.frames_doubted > (MEMORY if track.shown and not is_cut else 0)
+    return track.frames_doubted > (MEMORY if track.shown else 0)
