@@ -79,7 +79,8 @@ def test_displays_are_located():
 def test_allow_invents_nothing(reader):
     require_reader(reader)
     digits = Pipeline(allow="0123456789", readers=[reader], only="text")
-    assert texts(digits.read(sign("BOSS"))) == []
+    for word in ("BOSS", "OIL", "LOOSE"):  # the last two are numbers when upside down
+        assert texts(digits.read(sign(word))) == []
     assert texts(digits.read(sign("GATE 1205"))) == ["1205"]
 
 

@@ -92,7 +92,7 @@ def test_a_moving_object_is_followed_on_every_frame():
     results, events = watch(on_wall("PARCEL 51", (10 + 9 * index, 40 + 4 * index)) for index in range(34))
     assert [event[0] for event in events] == ["appeared", "left"]
     centres = np.array([result.detections[0].quad.mean(axis=0) for result in results])
-    assert np.allclose(centres - centres[0], np.outer(range(34), (9, 4)), atol=3)
+    assert np.allclose(centres, np.add((160, 85), np.outer(range(34), (9, 4))), atol=6)
 
 
 @pytest.mark.parametrize("hidden", [np.s_[:, 150:500], np.s_[:, 345:500]])

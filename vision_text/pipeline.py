@@ -13,6 +13,7 @@ import numpy as np
 
 from vision_text.core.errors import InputError, UsageError
 from vision_text.core.frame import Frame, as_bgr
+from vision_text.core.reader import reader
 from vision_text.core.result import Event, Result
 from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers, default_threads
@@ -62,9 +63,8 @@ class Pipeline:
 
     def compute(self, image: np.ndarray, name: str) -> Any:
         """One named value for a single picture, by running only the stages that lead to it."""
-        return Graph([s for s in self._still.stages if s.gives], ["frame"], [name]).run(frame=Frame(as_bgr(image)))[0][
-            name
-        ]
+        graph = Graph([each for each in self._still.stages if each.gives], ["frame"], [name])
+        return graph.run(frame=Frame(as_bgr(image)))[0][name]
 
     def process(self, frame: np.ndarray | Frame, time: float | None = None) -> Result:
         """The next frame of a stream: a grey, BGR or BGRA array. Without `time`, in seconds, it takes the clock's."""
@@ -89,14 +89,14 @@ class Pipeline:
         """The results of a camera, a URL, a video, a bag, a picture, a folder of pictures, or an iterable of frames."""
         if isinstance(source, np.ndarray) and (source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)):
             raise UsageError("run takes a source of frames; for one array use read or process")
-        if isinstance(source, int | str | PathLike) and is_camera(source):
+        if isinstance(source, int) or (isinstance(source, str | PathLike) and is_camera(source)):
             source = LiveSource(source)
         if isinstance(source, LiveSource):
             self.prepare()
             return self.stream(source)
-        if not isinstance(source, int | str | PathLike):
+        if not isinstance(source, str | PathLike):
             return self.stream(with_last_marked(map(self._framed, source)))
-        path = Path(str(source))
+        path = Path(source)
         if path.is_dir() and not is_bag(path):
             if not (paths := files_in(path, is_picture)):
                 raise InputError(f"{path}: there are no pictures in this folder")
@@ -125,11 +125,14 @@ class Pipeline:
 
     def prepare(self) -> None:
         """Loads the engines and kernels now, so that the first frames of a live stream are not late."""
-        with Pipeline(only=self.settings.only, model=self.settings.model, readers="none") as rehearsal:
+        retrying = reader(kind="code")(lambda _crop: None)  # so that every retry is made
+        with Pipeline(
+            only=self.settings.only, model=self.settings.model, readers=["none", retrying], threads=1
+        ) as rehearsal:
             for image in sample_frames(2):
                 rehearsal.process(image)
-        for reader in self._readers:
-            reader.prepare()
+        for each in self._readers:
+            each.prepare()
 
     def flush(self) -> list[Event]:
         """Ends the open tracks."""

@@ -18,7 +18,7 @@ from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.stage import Stage, stage
 from vision_text.core.workers import Workers
-from vision_text.locating import clusters, codes, lines
+from vision_text.locating import clusters, codes, lines, tiles
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import integrals
 from vision_text.locating.network import LineNetwork
@@ -70,12 +70,12 @@ class Wiring:
 
     def _locating(self, kind: str) -> list[Stage]:
         cascade, windows, regions = self.cascades[kind], f"{kind}_windows", f"{kind}_regions"
-        cascade = replace(cascade, reported=lines.NEAR_MISS) if kind == "text" and self._network else cascade
+        cascade = replace(cascade, reported=tiles.NEAR_MISS) if kind == "text" and self._network else cascade
         scan = codes.scan if kind == "code" and not self._classic else Cascade.scan
         stages = [_stage(f"{kind}_cascade", "pyramid integrals search", windows, partial(scan, cascade, self._workers))]
         if kind == "text" and self._network:
             find_lines = partial(lines.find_lines, self._network, self._workers)
-            stages.append(_stage("text_tiles", f"pyramid {windows}", "text_tiles", partial(lines.text_tiles, cascade)))
+            stages.append(_stage("text_tiles", f"pyramid {windows}", "text_tiles", partial(tiles.text_tiles, cascade)))
             return [*stages, _stage("lines", "pyramid text_tiles", regions, find_lines)]
         if kind == "code" and not self._classic:
             find_codes = partial(codes.find_codes, cascade, has_bars(self._settings.formats))

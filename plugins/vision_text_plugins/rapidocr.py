@@ -23,9 +23,10 @@ LANGUAGES = {  # whose letters the bundled model has
 }
 HEIGHT = 48
 STEP = 8  # pixels of width for each output
-SQUEEZE = 0.8
+SQUEEZE = 0.8  # of the width; the time goes with it, and the accuracy barely does
 FAINT_SPACE = 0.08  # the model is shy of spaces
-DOUBTFUL_END = 0.6
+DOUBTFUL_END = 0.6  # the chance below which a character at an end is dropped
+LOOKALIKES = ("0Oo〇○。", "1lI|丨")
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
 
 Sign = tuple[str, float]  # a character and its chance
@@ -59,6 +60,11 @@ class RapidOcr:
                 self._allowed = [
                     index for index, sign in enumerate(self._alphabet) if sign and sign in (self._allow or "")
                 ]
+                groups = (
+                    [index for index, sign in enumerate(self._alphabet) if sign and sign in group]
+                    for group in LOOKALIKES
+                )
+                self._lookalikes = {self._alphabet[index]: group for group in groups for index in group}
                 self._session = session
 
     def __call__(self, crop: np.ndarray) -> Reading | None:
@@ -69,14 +75,14 @@ class RapidOcr:
         words = self._words(self._session.run(None, feed)[0][0])
         if not words:
             return None
-        chances = np.array([chance for word in words for _, chance in word])
-        # The model is overconfident: the cube puts the mean of 0.8, below which most readings are noise, at a half.
-        return Reading(
-            " ".join("".join(sign for sign, _ in word) for word in words), min(1.0, float(chances.mean()) ** 3)
-        )
+        # Empty text with a high confidence says that the line is upright, and holds nothing that is allowed.
+        spelt = [word for word in words if all(sign for sign, _ in word)]
+        mean = float(np.mean([chance for word in spelt or words for _, chance in word]))
+        # The model is overconfident: below a mean of 0.8, which the cube makes a half, most readings are noise.
+        return Reading(" ".join("".join(sign for sign, _ in word) for word in spelt), min(1.0, mean**3))
 
     def _words(self, chances: np.ndarray) -> list[list[Sign]]:
-        """Greedy CTC decoding. A word that cannot be spelt in the allowed characters is left out."""
+        """Greedy CTC decoding. A character that is not allowed, and has no likely substitute, is empty."""
         best, previous = chances.argmax(axis=1), 0
         signs: list[Sign] = []
         for index, run in groupby(range(len(best)), best.__getitem__):
@@ -91,16 +97,15 @@ class RapidOcr:
         for end in (0, -1):
             if len(signs) > 3 and signs[end][0] and not signs[end][0].isdigit() and signs[end][1] < DOUBTFUL_END:
                 del signs[end]
-        words = [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
-        return [word for word in words if all(sign for sign, _ in word)]
+        return [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
 
     def _restricted(self, sign: str, chances: np.ndarray, index: int) -> Sign:
+        # Doubt between shapes that are the same is no doubt that there is a character.
+        chance = float(chances[self._lookalikes.get(sign, [index])].sum())
         if self._allow is None or sign in self._allow or sign.isspace():
-            return sign, float(chances[index])
+            return sign, chance
         substitute = max(self._allowed, key=chances.__getitem__, default=0)
-        if substitute and chances[substitute] >= PLAUSIBLE:
-            return self._alphabet[substitute], min(1.0, float(chances[substitute] + chances[index]))
-        return "", 0.0
+        return self._alphabet[substitute] if chances[substitute] >= PLAUSIBLE else "", chance
 
 
 def _bundled_model() -> Path:

@@ -1,9 +1,7 @@
 """The line stage: runs the network where the text cascade fired, and settles what the levels found."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,71 +10,25 @@ from vision_text.core.geometry import axes, cover, grown, sides, touching, turne
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
-from vision_text.locating.cascade import Cascade, Windows
-from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import Line, lines_in
+from vision_text.locating.tiles import CONTEXT, OUTWARDS, Tile, merged
 
-LEAST_EVIDENCE = 7.0  # the summed margins of a blob that is worth a look
-EASING = 4.0  # by which that falls with each octave, as smaller levels have fewer false alarms
-NEAR_MISS = 0.03  # the share of the trees from which a rejected window may get a spare tile
-SPARE_TILES = 5
-OUTWARDS = np.array([-1, -1, 1, 1])
 LINE_SCORE, SMALL_SCORE = 0.8, 0.84  # from which a line is read
 LARGE = 18  # pixels of the frame
-CONTEXT = 20  # pixels around a blob's window centres
 RIM = 2  # pixels from its box at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
 BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
-SIZE_PENALTY = 0.1
+SIZE_PENALTY = 0.1  # on its score, for being off that height
 WHOLE_BONUS = 0.08  # the score that a whole line may have less than a fragment of it
 UPRIGHT_ODDS = 4.0  # the log-odds for a level line being upright, before any evidence
-
-
-class Tile(NamedTuple):
-    level: int
-    xyxy: np.ndarray  # in the level's pixels
-
-
-def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Tile]:
-    """The parts of the pyramid that the cascade keeps."""
-    accepted = windows.margins >= 0
-    boxes: dict[int, list[np.ndarray]] = defaultdict(list)
-    for level, centres, margins in blobs(cascade, Windows(*(column[accepted] for column in windows)), reach=2):
-        if margins.sum() >= LEAST_EVIDENCE / EASING ** np.log2(pyramid.scale(level)):
-            boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
-    # A lone thin character makes few windows fire, or none. The best of what is left costs little.
-    middles = (windows.xyxy[:, :2] + windows.xyxy[:, 2:]) / 2
-    left = np.ones(len(middles), bool)
-    for level, box in ((level, box) for level, found in boxes.items() for box in found):
-        left &= ~_inside(middles, box * pyramid.scale(level))
-    for _ in range(SPARE_TILES):
-        if left.any():
-            best = np.flatnonzero(left)[windows.margins[left].argmax()]
-            level = int(windows.levels[best])
-            boxes[level].append(np.tile(middles[best] / pyramid.scale(level), 2) + 1.5 * CONTEXT * OUTWARDS)
-            left &= ~(_inside(middles, boxes[level][-1] * pyramid.scale(level)) & (windows.levels == level))
-    return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in _merged(np.array(found))]
-
-
-def _inside(points: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    (x, y), (left, top, right, bottom) = points.T, xyxy
-    return (x > left) & (x < right) & (y > top) & (y < bottom)
-
-
-def _merged(xyxy: np.ndarray) -> np.ndarray:
-    while len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
-        xyxy = np.array([xyxy_of(xyxy[members].reshape(-1, 2)) for members in groups])
-    return xyxy
 
 
 def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile]) -> list[Region]:
     largest_first = sorted(tiles, key=lambda tile: -np.prod(tile.xyxy[2:] - tile.xyxy[:2]))
     found = workers.map(partial(_tile_lines, network, pyramid), largest_first)
-    return [
-        _oriented(line)
-        for line in _best_of_overlapping([line for lines in found for line in lines if _is_worth_reading(line)])
-    ]
+    worthwhile = [line for lines in found for line in lines if _is_worth_reading(line)]
+    return [_oriented(line) for line in _best_of_overlapping(worthwhile)]
 
 
 def _is_worth_reading(line: Line) -> bool:
@@ -108,7 +60,7 @@ def _lines_within(network: LineNetwork, image: np.ndarray, xyxy: np.ndarray, gro
         if growth and runs_out.any():
             longer = grown(quad, growth[0], 0)
             further.append(xyxy_of(np.where(runs_out[[0, 1, 1, 0], None], longer, quad)) + CONTEXT // 2 * OUTWARDS)
-    for box in _merged(np.array(further)) if further else ():
+    for box in merged(np.array(further)) if further else ():
         lines += _lines_within(network, image, box.astype(int), growth[1:])
     return lines
 

@@ -91,14 +91,14 @@ class TextReading:
         for (region, _), readings in zip(attempts, answers, strict=True):
             words = [word for reading in readings for word in reading.text.split()]
             text = " ".join(word for word in words if self.allow is None or set(word) <= set(self.allow))
-            confidence = min(reading.confidence for reading in readings) if text else 0.0
+            confidence = min((reading.confidence for reading in readings), default=0.0)
             detections.append(Detection(region.kind, text, confidence, region.quad, reader=reader.name))
         return detections
 
 
 def _merit(found: Detection) -> float:
-    """A stray letter is easily read with confidence; a word is not."""
-    return found.confidence * min(1, 0.4 + 0.15 * len(found.text or ""))
+    """A stray letter is easily read with confidence; a word is not. A line that `allow` has emptied still counts."""
+    return found.confidence * (min(1, 0.4 + 0.15 * len(found.text)) if found.text else 1)
 
 
 def _is_better(found: Detection, than: Detection) -> bool:

@@ -1,0 +1,54 @@
+"""From the text cascade's windows to the parts of the pyramid that the line network looks at."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from vision_text.core.geometry import xyxy_of
+from vision_text.core.pyramid import Pyramid
+from vision_text.locating.cascade import Cascade, Windows
+from vision_text.locating.clusters import blobs, overlapping
+
+LEAST_EVIDENCE = 7.0  # the summed margins of a blob that is worth a look
+EASING = 4.0  # by which that falls with each octave, as smaller levels have fewer false alarms
+NEAR_MISS = 0.03  # the share of the trees from which a rejected window may get a spare tile
+SPARE_TILES = 5
+OUTWARDS = np.array([-1, -1, 1, 1])
+CONTEXT = 20  # pixels around a blob's window centres
+
+
+class Tile(NamedTuple):
+    level: int
+    xyxy: np.ndarray  # in the level's pixels
+
+
+def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Tile]:
+    accepted = windows.margins >= 0
+    boxes: dict[int, list[np.ndarray]] = defaultdict(list)
+    for level, centres, margins in blobs(cascade, Windows(*(column[accepted] for column in windows)), reach=2):
+        if margins.sum() >= LEAST_EVIDENCE / EASING ** np.log2(pyramid.scale(level)):
+            boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
+    # A lone thin character makes few windows fire, or none. The best of what is left costs little.
+    middles = (windows.xyxy[:, :2] + windows.xyxy[:, 2:]) / 2
+    left = np.ones(len(middles), bool)
+    for level, box in ((level, box) for level, found in boxes.items() for box in found):
+        left &= ~_inside(middles, box * pyramid.scale(level))
+    for _ in range(SPARE_TILES):
+        if left.any():
+            best = np.flatnonzero(left)[windows.margins[left].argmax()]
+            level = int(windows.levels[best])
+            boxes[level].append(np.tile(middles[best] / pyramid.scale(level), 2) + 1.5 * CONTEXT * OUTWARDS)
+            left &= ~(_inside(middles, boxes[level][-1] * pyramid.scale(level)) & (windows.levels == level))
+    return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in merged(np.array(found))]
+
+
+def _inside(points: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    (x, y), (left, top, right, bottom) = points.T, xyxy
+    return (x > left) & (x < right) & (y > top) & (y < bottom)
+
+
+def merged(xyxy: np.ndarray) -> np.ndarray:
+    while len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
+        xyxy = np.array([xyxy_of(xyxy[members].reshape(-1, 2)) for members in groups])
+    return xyxy
