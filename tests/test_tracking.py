@@ -47,6 +47,7 @@ def qr(payload):
     ("draw", "old", "new"),
     [
         (on_wall, "17", "18"),
+        (on_wall, "Next stop 9", "Next stop 8"),
         (on_wall, "Total 108", "Total 100"),
         (lambda text: on_wall(text, (20, 260), 26, 600), "We must leave tonight", "We must leave tonight, Sam"),
         (lambda text: on_wall(text, (20, 260), 26, 600), "She saw the cat there", "She saw the car there"),

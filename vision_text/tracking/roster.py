@@ -69,8 +69,7 @@ class Roster:
             return
         self.tracks.remove(heir_of)
         if same:
-            track.ballots.extendleft(list(same.ballots)[-3:])
-            track.reads, track.since = same.reads, same.since
+            track.inherit(same)
         else:
             self._tell("changed", track.id, reading, heir_of.doubted_since)
 

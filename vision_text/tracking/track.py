@@ -11,7 +11,8 @@ from vision_text.core.result import Detection, Region
 from vision_text.tracking.template import ALIKE, Sighting, Template
 
 CHANGED = 0.6  # a Sighting's change from which the content may be another
-JUMP = 0.35  # and a rise from one frame to the next that motion, blur and light do not cause
+LEAST_JUMP, JUMP = 0.1, 0.35  # and a rise from one frame to the next that motion, blur and light do not cause
+DRIFTED = 0.35  # from which it is read again, to renew its template and in case a small change was missed
 SAME_VIEW = 0.05  # below this change another reading could only repeat the last
 GRACE = 1  # frames for which a doubted track may still show its text
 SETTLED = 25.0  # votes after which only a better view is read: one all but certain reading, or a few good ones
@@ -41,6 +42,8 @@ class Track:
     frames_unread: int = 0
     frames_doubted: int = 0  # for which its pixels have not shown what was read
     doubted_since: float = 0.0
+    _calm: float = 0.0  # the change in the last frame without doubt
+    _unrest: float = 0.015  # and how much that varies from frame to frame
 
     def __post_init__(self) -> None:
         self.anchor(self.region, self.template)
@@ -65,22 +68,28 @@ class Track:
     def anchor(self, region: Region, template: Template) -> None:
         """Takes the present view as the one to compare with."""
         self.region, self.template, self.sighting = region, template, Sighting(region.quad, 1.0, 0.0, 0.0)
-        self.frames_doubted = self.frames_unread = 0
+        self.frames_doubted, self.frames_unread, self._calm = 0, 0, SAME_VIEW
 
     def see(self, sighting: Sighting, expected: np.ndarray, time: float) -> None:
         """Takes in how the template fits this frame. A lost track moves as expected."""
-        jumped, self.sighting = sighting.change > self.sighting.change + JUMP, sighting
-        if not self.frames_doubted:
-            self.frames_doubted, self.doubted_since = int(self.lost or jumped or sighting.change > CHANGED), time
-        else:
-            has_passed = not self.lost and sighting.change < JUMP  # whatever hid it
-            self.frames_doubted = 0 if has_passed else self.frames_doubted + 1
+        rise, self.sighting = sighting.change - self._calm, sighting
+        # In a steady view even the smallest change of a stroke stands out; in a restless one only a large one does.
+        is_calm = not self.lost and rise < min(JUMP, LEAST_JUMP + 4 * self._unrest) and sighting.change < CHANGED
+        self.doubted_since = self.doubted_since if self.frames_doubted else time
+        self.frames_doubted = 0 if is_calm else self.frames_doubted + 1
+        if is_calm:
+            self._calm, self._unrest = sighting.change, 0.8 * self._unrest + 0.2 * abs(rise)
         self.frames_unread += 1
         self.region = replace(self.region, quad=expected if self.lost else sighting.quad)
 
     def is_succeeded_by(self, other: "Track") -> bool:
         """Whether the other's content came as this one's went, with neither a gap nor a cut between them."""
         return other.since <= self.doubted_since and self.frames_doubted <= LONGEST_HANDOVER
+
+    def inherit(self, other: "Track") -> None:
+        """From a track that was doubted for nothing, so that the same unrest does not cause doubt again."""
+        self.ballots.extendleft(list(other.ballots)[-3:])
+        self.reads, self.since, self._unrest = other.reads, other.since, other._unrest + 0.03
 
     def vote(self, reading: Detection, weight: float) -> None:
         """A good reading of a whole line voids those of its fragments."""
@@ -115,10 +124,11 @@ class Track:
             return True  # it waits for readings that agree
         closer = sides(self.quad)[1] > 1.4 * self.template.height or self.sighting.sharpness > 0.4
         if self.shown is not None and self.shown.text is not None:
+            has_drifted = self.sighting.change > DRIFTED and self.frames_unread >= 4
             if self.region.kind == "code":
-                return self.sighting.change > CHANGED / 2 and self.frames_unread >= 4  # to renew its template
+                return has_drifted
             if self.is_settled:
-                return closer and self.shown.confidence < 0.98
+                return has_drifted or (closer and self.shown.confidence < 0.98)
         is_likely_code = self.region.kind == "code" and self.region.score > 0.5  # the next frame may be sharp
         pause = 2 if is_likely_code else 2 * 2 ** min(self.reads + self.is_blank, 6)
         return closer or (self.frames_unread >= pause and self.sighting.change > SAME_VIEW)
