@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
+import gc
 import os
 import sys
 
@@ -44,8 +45,11 @@ def main() -> None:
     os.environ.update(ENVIRONMENT | dict(os.environ))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     start_logging()
+    gc.set_threshold(50_000)  # importing Numba makes many objects, and no garbage
     try:
         app()
     except VisionTextError as error:
         complain(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # or Python would go through them all again on its way out

@@ -10,7 +10,7 @@ SEARCH_EVERY = 3  # frames between searches of what has changed
 FIRST_SWEEP, MOVING_SWEEP, STILL_SWEEP = 6, 48, 96  # and of the whole frame, for what was missed
 WORKING_SIDE = 240  # the least long side of the level on which the scene is watched
 BLOCK = 4  # its pixels for each cell of a mask
-NOTICEABLE = 12  # grey levels
+NOTICEABLE, NOTICEABLE_IN_MOTION = 12, 20  # grey levels
 CORNERS = 40
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -90,4 +90,4 @@ class Scene:
 def _differing(before: np.ndarray, now: np.ndarray, slack: bool = False) -> np.ndarray:
     """With `slack`, a value that a neighbour had is no change: the camera's motion is never known exactly."""
     low, high = (cv2.erode(before, NEIGHBOURS), cv2.dilate(before, NEIGHBOURS)) if slack else (before, before)
-    return cv2.max(cv2.subtract(low, now), cv2.subtract(now, high)) > NOTICEABLE
+    return cv2.max(cv2.subtract(low, now), cv2.subtract(now, high)) > (NOTICEABLE_IN_MOTION if slack else NOTICEABLE)
