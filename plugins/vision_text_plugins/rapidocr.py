@@ -100,9 +100,11 @@ class RapidOcr:
         return [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
 
     def _restricted(self, sign: str, chances: np.ndarray, index: int) -> Sign:
-        # Doubt between shapes that are the same is no doubt that there is a character.
+        if self._allow is None:
+            return sign, float(chances[index])
+        # The allowed characters settle the doubt between shapes that are the same.
         chance = float(chances[self._lookalikes.get(sign, [index])].sum())
-        if self._allow is None or sign in self._allow or sign.isspace():
+        if sign in self._allow or sign.isspace():
             return sign, chance
         substitute = max(self._allowed, key=chances.__getitem__, default=0)
         return self._alphabet[substitute] if chances[substitute] >= PLAUSIBLE else "", chance
