@@ -59,7 +59,7 @@ class Wiring:
             _stage("pyramid", "frame", "pyramid", lambda frame: Pyramid(_within(frame, settings.roi), per_octave)),
             _stage("follow", "frame pyramid", "tracks search", follow),
             _stage("integrals", "pyramid", "integrals", integrals),
-            *(located for kind in kinds for located in self._locating(kind)),
+            *(each for kind in kinds for each in self._locating(kind)),
             _stage("regions", " ".join(f"{kind}_regions" for kind in kinds), "regions", _chained),
             _stage("match", "regions tracks", "pending unread", match),
             *(_stage(f"read_{kind}", "pyramid pending", f"{kind}_readings", self._reading(kind)) for kind in kinds),

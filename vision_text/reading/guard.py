@@ -16,12 +16,16 @@ from vision_text.reading.binarize import STYLES
 log = logging.getLogger(__name__)
 
 
+def name_of(reader: Any) -> str:
+    return str(getattr(reader, "name", None) or getattr(reader, "__name__", type(reader).__name__))
+
+
 class GuardedReader:
     """Always answers with a list of valid readings. Each kind of fault is logged once."""
 
     def __init__(self, reader: Any) -> None:
         self._reader = reader
-        self.name: str = getattr(reader, "name", None) or getattr(reader, "__name__", type(reader).__name__)
+        self.name = name_of(reader)
         self.kind: str = getattr(reader, "kind", "text")
         self.image: str = getattr(reader, "image", "colour")
         self.height: int = getattr(reader, "height", 48)

@@ -9,7 +9,7 @@ from typing import Any
 
 from vision_text.core.errors import ReaderUnavailable, UsageError, VisionTextError
 from vision_text.core.reader import NAMED
-from vision_text.reading.guard import GuardedReader
+from vision_text.reading.guard import GuardedReader, name_of
 
 GROUP = "vision_text.readers"
 
@@ -36,7 +36,7 @@ def find_reader(name: str) -> Any:
 def load_reader(spec: Any, options: Mapping[str, Mapping[str, Any]], shared: Mapping[str, Any]) -> GuardedReader:
     """A class is built with its own `options`, and with those of the `shared` settings that it names."""
     found = find_reader(spec) if isinstance(spec, str) else spec
-    name = getattr(found, "name", None) or getattr(found, "__name__", type(found).__name__)
+    name = name_of(found)
     own = options.get(name, {})
     parameters = inspect.signature(found).parameters if inspect.isclass(found) else {}
     if unknown := own.keys() - parameters.keys():
