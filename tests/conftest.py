@@ -9,6 +9,13 @@ from vision_text import Pipeline
 from vision_text.sample import sample_frames
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Otherwise whichever command comes first is slow, and says that it compiles."""
+    with Pipeline() as pipeline:
+        pipeline.prepare()
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("VISION_TEXT_DATA", Path(__file__).parents[2] / "shared" / "data"))

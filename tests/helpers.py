@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -125,4 +126,7 @@ def wait_for(condition, seconds=60):
 
 
 def line_count(path):
-    return path.read_bytes().count(b"\n") if path.exists() else 0
+    # Asking first whether it exists would race with the command, which tries the path out and removes it again.
+    with suppress(FileNotFoundError):
+        return path.read_bytes().count(b"\n")
+    return 0
