@@ -29,7 +29,8 @@ def train(
     from vision_text.cli.paths import check_outputs
     from vision_text.core.errors import UsageError
 
-    if output.suffix != (suffix := ".onnx" if model == "lines" else ".npz"):
+    is_network = model.lower() in ("lines", "glance")
+    if output.suffix != (suffix := ".onnx" if is_network else ".npz"):
         raise UsageError(f"{output}: the name of this model must end in {suffix}")
     if stages and not all(count.isdecimal() and int(count) for count in stages.split(",")):
         raise UsageError(f"--stages takes numbers of trees such as 4,8,16, not {stages!r}")
@@ -39,7 +40,7 @@ def train(
         "stages": stages and tuple(map(int, stages.split(","))),
         "families": features and tuple(features.split(",")),
     }
-    with needing_extra("train-lines" if model == "lines" else "train"):
+    with needing_extra("train-lines" if is_network else "train"):
         from vision_text.training.runs import train_model
 
         train_model(

@@ -62,8 +62,8 @@ class Scene:
         return joined_words(self.labels)
 
 
-def read_truth(folder: Path) -> list[tuple[Path, list[Label] | None]]:
-    """Each image with its labels. A row without `detections` is a cropped word, and has None."""
+def read_truth(folder: Path) -> list[tuple[Path, list[Label] | str]]:
+    """Each image with its labels. A row without `detections` is a cropped word, and has its text."""
     path = folder / "truth.jsonl"
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
@@ -75,7 +75,7 @@ def read_truth(folder: Path) -> list[tuple[Path, list[Label] | None]]:
             try:
                 row = json.loads(line)
                 cropped = "text" in row and "detections" not in row
-                rows.append((folder / row["source"], None if cropped else _labels(row["detections"])))
+                rows.append((folder / row["source"], str(row["text"]) if cropped else _labels(row["detections"])))
             except KeyError as error:
                 raise InputError(f"{path}, line {number}: the field {error} is missing") from None
             except (ValueError, TypeError) as error:
@@ -98,11 +98,12 @@ def _labels(detections: list[dict[str, Any]]) -> list[Label]:
     return labels
 
 
-def load_folders(folders: Sequence[Path]) -> tuple[list[list[Scene]], list[Path]]:
-    """The scenes of each folder that has some, and the cropped words of all."""
+def load_folders(folders: Sequence[Path]) -> tuple[list[list[Scene]], dict[Path, str]]:
+    """The scenes of each folder that has some, and the cropped words of all with their texts."""
     truths = [read_truth(folder) for folder in folders]
-    scenes = [[Scene(partial(_photo, path, own)) for path, own in rows if own is not None] for rows in truths]
-    return [group for group in scenes if group], [path for rows in truths for path, labels in rows if labels is None]
+    scenes = [[Scene(partial(_photo, path, own)) for path, own in rows if isinstance(own, list)] for rows in truths]
+    words = {path: text for rows in truths for path, text in rows if isinstance(text, str)}
+    return [group for group in scenes if group], words
 
 
 def _photo(path: Path, labels: list[Label]) -> tuple[np.ndarray, list[Label]]:

@@ -15,7 +15,7 @@ from vision_text.training.recipes import RECIPES, object_recipe, object_window
 from vision_text.training.synthesis import synthetic_scenes
 
 SCENES = {"text": 2000, "code": 2000, "classic": 2000, "lines": 7000}
-LINE_STEPS = 45_000
+STEPS = {"lines": 45_000, "glance": 28_000}
 
 
 def train_model(
@@ -36,7 +36,7 @@ def train_model(
     if not photos and not scenes:
         raise InputError("there are no labelled pictures to train on")
     groups, shares = mixed(
-        photos, synthetic_scenes("code" if model == "code" else "text", scenes, seed, every_photo, words)
+        photos, synthetic_scenes("code" if model == "code" else "text", scenes, seed, every_photo, list(words))
     )
     card = {"model": model, "data": [folder.resolve().name for folder in folders], "seed": seed, "scenes": scenes}
 
@@ -50,8 +50,14 @@ def train_model(
     if model == "lines":
         from vision_text.training.lines import train_lines
 
-        card["steps"] = steps = steps or LINE_STEPS
+        card["steps"] = steps = steps or STEPS[model]
         train_lines(groups, shares, steps, seed, out, checkpoint())
+    elif model == "glance":
+        from vision_text.training.glance import train_glance
+        from vision_text.training.synthesis.crops import Crops
+
+        card["steps"] = steps = steps or STEPS[model]
+        train_glance(Crops(every_photo, words, seed), steps, seed, out, checkpoint())
     else:
         own = [label for photo in every_photo for label in photo.labels if label.kind == model and not label.ignore]
         if model not in RECIPES and not own:

@@ -10,7 +10,7 @@ from PIL import ImageFont
 
 from vision_text.training.synthesis.paint import pick
 
-SAMPLES = {"latin": "Aaz09&", "han": "中说語の", "symbols": "←☎✈★"}
+SAMPLES = {"latin": "Aaz09&", "european": "Aaz09&éőłğț€→Жλ", "han": "中说語の", "symbols": "←☎✈★"}
 
 
 @cache
@@ -38,6 +38,6 @@ def pick_font(script: str, size: int, rng: Generator) -> ImageFont.FreeTypeFont:
     return _font(pick(family, rng), size)
 
 
-@lru_cache(256)
+@lru_cache(512)
 def _font(path: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)

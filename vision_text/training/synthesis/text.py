@@ -34,16 +34,16 @@ def text_patch(rng: Generator) -> Patch:
         return _laid_out([_display(size, rng) for _ in range(rng.integers(1, 3))], rng.uniform(0.3, 0.7), rng)
     font, spacing = pick_font(script, size, rng), rng.choice([0, 0, 0, 0, 0.06, 0.15, 0.35]) * (style != "page")
     if style == "short":
-        return _laid_out([_ink(_number(rng), font, spacing)], 0, rng)
+        return _laid_out([ink_of(_number(rng), font, spacing)], 0, rng)
     if style == "arc":
-        return _arc(_ink(_phrase(script, int(rng.integers(6, 16)), rng), font, spacing), rng)
+        return _arc(ink_of(_phrase(script, int(rng.integers(6, 16)), rng), font, spacing), rng)
     lines: list[np.ndarray] = []
     for _ in range(rng.integers(4, 12) if style == "page" else rng.integers(1, 5)):
         if style == "sign" and lines and rng.random() < 0.4:
             font = pick_font(script, int(log_uniform(rng, 16, 44)), rng)
         room = LONGEST / (font.size * (spacing + (1 if script == "han" else 0.6)))
         length = room * rng.uniform(0.6, 1) if style == "page" else log_uniform(rng, 3, room)
-        lines.append(_ink(_phrase(script, int(length), rng), font, spacing))
+        lines.append(ink_of(_phrase(script, int(length), rng), font, spacing))
     return _laid_out(lines, log_uniform(rng, 0.08, 0.8), rng)
 
 
@@ -66,9 +66,13 @@ def _number(rng: Generator) -> str:
     return "".join(rng.choice(signs.get(sign, [sign])) for sign in rng.choice(NUMBERS))
 
 
+def han_phrase(length: int, rng: Generator) -> str:
+    return "".join(HAN[index] for index in rng.integers(len(HAN), size=length))
+
+
 def _phrase(script: str, length: int, rng: Generator) -> str:
     if script == "han":
-        return "".join(HAN[index] for index in rng.integers(len(HAN), size=max(2, length)))
+        return han_phrase(max(2, length), rng)
     words: list[str] = []
     while len(" ".join(words)) < length:
         word = _number(rng) if rng.random() < 0.12 else "".join(rng.choice(LETTERS, rng.integers(2, 10)))
@@ -77,7 +81,7 @@ def _phrase(script: str, length: int, rng: Generator) -> str:
     return case(" ".join(words)[: max(2, length)].strip())
 
 
-def _ink(text: str, font: ImageFont.FreeTypeFont, spacing: float = 0) -> np.ndarray:
+def ink_of(text: str, font: ImageFont.FreeTypeFont, spacing: float = 0) -> np.ndarray:
     """The mask of a line, cut to its ink."""
     size = int(font.size)
     canvas = Image.new("L", (int(font.getlength(text) + (spacing * len(text) + 2) * size), 3 * size))
@@ -91,8 +95,8 @@ def _ink(text: str, font: ImageFont.FreeTypeFont, spacing: float = 0) -> np.ndar
 def _display(size: int, rng: Generator) -> np.ndarray:
     if "segments" in families() and rng.random() < 0.55:
         digits = f"{rng.uniform(0, 10 ** rng.integers(1, 6)):.{rng.integers(3)}f}"
-        return _ink(digits, pick_font("segments", size, rng))
-    coarse = _ink(_phrase("latin", int(rng.integers(3, 12)), rng).upper(), pick_font("latin", 11, rng), 0.1)
+        return ink_of(digits, pick_font("segments", size, rng))
+    coarse = ink_of(_phrase("latin", int(rng.integers(3, 12)), rng).upper(), pick_font("latin", 11, rng), 0.1)
     pitch = int(rng.integers(3, 6))
     dot = np.pad(np.full((pitch - 1, pitch - 1), 255, np.uint8), (0, 1))
     return np.kron(coarse > 0.4 * coarse.max(), dot).astype(np.uint8)
@@ -129,7 +133,7 @@ def _laid_out(lines: list[np.ndarray], leading: float, rng: Generator) -> Patch:
 def _stacked(script: str, size: int, rng: Generator) -> Patch:
     font = pick_font(script, size, rng)
     text = "".join(rng.choice(LETTERS, 7)).upper() if script == "latin" else _phrase(script, 7, rng)
-    ink, quads = _stack([_ink(letter, font) for letter in text[: rng.integers(3, 8)]], 2 + size // 7, 0.5, rng)
+    ink, quads = _stack([ink_of(letter, font) for letter in text[: rng.integers(3, 8)]], 2 + size // 7, 0.5, rng)
     corners = np.concatenate(quads)
     quad = turned(quad_of_xyxy(*corners.min(axis=0), *corners.max(axis=0)), 1)
     return printed(ink, [Label("text", quad)], rng, on_panel=rng.random() < 0.8)

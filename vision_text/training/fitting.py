@@ -1,0 +1,95 @@
+"""The training loop that both networks share, and their export."""
+
+import copy
+import io
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+log = logging.getLogger(__name__)
+
+SAVE_EVERY = 500  # steps
+WARM_UP = 100  # steps
+DECAY_SHARE = 0.5  # the learning rate falls to zero over this last part of the steps
+AVERAGING = 0.997
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum with orthogonalised updates (Jordan et al., 2024). PyTorch's own uses bfloat16, slow on most CPUs."""
+
+    def __init__(self, kernels: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+        super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:
+        group = self.param_groups[0]
+        for kernel in group["params"]:
+            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel)).lerp_(kernel.grad, 0.05)
+            update = kernel.grad.lerp(momentum, 0.95).flatten(1)
+            update /= update.norm() + 1e-8
+            for _ in range(5):
+                gram = update @ update.T
+                update = 3.4445 * update + (-4.775 * gram + 2.0315 * gram @ gram) @ update
+            kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(kernel.shape), alpha=group["lr"])
+
+
+def schedule(steps: int) -> list[float]:
+    """For each step, the share of the full learning rate."""
+    return [min(step / WARM_UP, 1, (steps + 1 - step) / (DECAY_SHARE * steps)) for step in range(1, steps + 1)]
+
+
+def fit(network: nn.Module, losses_at: Callable[[int], Tensor], paces: Sequence[float], out: Path, state: Path) -> None:
+    """Takes a step for each pace, and writes the running mean of the weights. A second call goes on from `state`."""
+    average = copy.deepcopy(network).eval()
+    kernels = [p for p in network.parameters() if p.ndim == 4 and p is not network.head.weight]
+    others = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
+    optimisers = [Muon(kernels, lr=0.01, weight_decay=0.03), torch.optim.AdamW(others, lr=0.003, weight_decay=0)]
+    parts, done = [network, average, *optimisers], 0
+    if state.exists():
+        done, saved = torch.load(state, weights_only=True)
+        for part, values in zip(parts, saved, strict=True):
+            part.load_state_dict(values)
+
+    recent = []
+    for step, pace in enumerate(paces[done:], done + 1):
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
+        losses = losses_at(step)
+        network.zero_grad()
+        losses.sum().backward()
+        for optimiser in optimisers:
+            optimiser.step()
+        for mean, value in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
+            if value.is_floating_point():
+                mean.lerp_(value, max(1 - AVERAGING, 10 / (step + 9)))
+        recent.append(losses.detach().numpy())
+        if step % SAVE_EVERY == 0 or step == len(paces):
+            log.info("step %d of %d, losses %s", step, len(paces), np.mean(recent, axis=0).round(4))
+            recent.clear()
+            torch.save((step, [part.state_dict() for part in parts]), state.with_suffix(".part"))
+            state.with_suffix(".part").replace(state)
+            _export(average, out)
+    _export(average, out)
+
+
+def _export(network: nn.Module, path: Path) -> None:
+    """A network names an `EXAMPLE` shape, the `FREE_AXES` of its input and of each output, and its `FORMAT`."""
+    buffer, (image, *outputs) = io.BytesIO(), network.FREE_AXES
+    torch.onnx.export(
+        network,
+        (torch.zeros(network.EXAMPLE),),
+        buffer,
+        input_names=[image],
+        output_names=outputs,
+        dynamic_axes={name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in network.FREE_AXES.items()},
+        opset_version=17,
+        dynamo=False,
+    )
+    model = onnx.load_from_string(buffer.getvalue())
+    onnx.helper.set_model_props(model, network.FORMAT)
+    onnx.save(model, path)
