@@ -18,10 +18,11 @@ def pixel_size(quad: np.ndarray, zoom: float, least: int, most: int) -> tuple[in
     return width, height
 
 
-def on_pixel_centres(homography: np.ndarray, shrink: float = 1) -> np.ndarray:
-    """A homography between continuous coordinates, for OpenCV's, which count pixels, on a shrunk target."""
-    to_index = np.array([[1 / shrink, 0, -0.5], [0, 1 / shrink, -0.5], [0, 0, 1]])
-    return to_index @ homography @ np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+def on_pixel_centres(homography: np.ndarray) -> np.ndarray:
+    """A homography between continuous coordinates, for OpenCV's, which count pixels."""
+    return (
+        np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ homography @ np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+    )
 
 
 def cut(
@@ -29,7 +30,9 @@ def cut(
 ) -> np.ndarray:
     """The quad's content, upright, from the smallest level that has the detail. `smooth` enlarges bicubically."""
     level = pyramid.level_for(np.sqrt(area(quad) / (size[0] * size[1])) * 1.1)
-    homography = on_pixel_centres(crop_to_frame(quad, size), pyramid.scale(level))
+    # OpenCV counts pixels, so its coordinates are a half less than ours.
+    corners = quad_of_xyxy(-0.5, -0.5, size[0] - 0.5, size[1] - 0.5)
+    homography = cv2.getPerspectiveTransform(corners, quad / np.float32(pyramid.scale(level)) - np.float32(0.5))
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if smooth else cv2.INTER_LINEAR)
     image = (pyramid.grey if grey else pyramid.colour)[level]
     return cv2.warpPerspective(image, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

@@ -15,7 +15,7 @@ from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
 from vision_text.reading.corners import refined
-from vision_text.reading.guard import GuardedReader
+from vision_text.reading.guard import GuardedReader, serving
 from vision_text.reading.retries import LIKELY, WEAK, Retries, View, whole_frame
 
 SWEEP_PIXELS, BAR_SWEEP_PIXELS = 500_000, 5_000_000  # the cascade does not find bars, so the sweep must
@@ -32,7 +32,7 @@ class CodeReading:
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
         """Doubtful regions wait for surer ones, since many are only a part of a code that those decode."""
-        workers = self.workers if all(reader.thread_safe for reader in self.readers) else Workers(1)
+        workers = serving(self.readers, self.workers)
         readings: Readings = {region: [] for region in regions}
         for most, least in pairwise(WAVES):
             wave = sorted((r for r in regions if most > (r.score or 1) >= least), key=lambda r: -area(r.quad))

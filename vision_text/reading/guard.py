@@ -37,21 +37,18 @@ class GuardedReader:
         if self.image not in STYLES:
             raise UsageError(f"reader {self.name} asks for the image {self.image!r}; there are: {', '.join(STYLES)}")
 
-    def workers(self, pool: Workers) -> Workers:
-        """A reader that is not thread-safe stays on the caller's thread."""
-        return pool if self.thread_safe else Workers(1)
-
     def prepare(self) -> None:
         """Lets a reader that loads its engine late do so now."""
         getattr(self._reader, "prepare", lambda: None)()
 
     def read(self, crop: np.ndarray) -> list[Reading]:
-        return self.read_all([crop], Workers(1))[0]
+        batched = getattr(self._reader, "read_batch", None)
+        return self._guarded(lambda: batched([crop]) if batched else [self._reader(crop)], 1)[0]
 
     def read_all(self, crops: Sequence[np.ndarray], pool: Workers) -> list[list[Reading]]:
         if crops and hasattr(self._reader, "read_batch"):
             return self._guarded(lambda: self._reader.read_batch(crops), len(crops))
-        return self.workers(pool).map(lambda crop: self._guarded(lambda: [self._reader(crop)], 1)[0], crops)
+        return serving([self], pool).map(self.read, crops)
 
     def _guarded(self, call: Callable[[], Any], count: int) -> list[list[Reading]]:
         try:
@@ -65,6 +62,11 @@ class GuardedReader:
                 self._reported.add(type(error))
                 log.error("reader %s failed, and its crop is passed on: %s: %s", self.name, type(error).__name__, error)
             return [[] for _ in range(count)]
+
+
+def serving(readers: Sequence[GuardedReader], pool: Workers) -> Workers:
+    """A reader that is not thread-safe stays on the caller's thread."""
+    return pool if all(reader.thread_safe for reader in readers) else Workers(1)
 
 
 def _checked(answer: Any) -> list[Reading]:

@@ -1,77 +1,198 @@
-"""The kernels of `lattice`: how far a grid lies from a code's edges, and the smooth correction of that."""
+"""The kernels of `lattice`: how far a grid lies from a code's edges, and the smooth correction of that.
+
+A polynomial maps grid coordinates over UNIT to pixels. It is indexed by axis, power of y and power of x.
+"""
 
 import math
 
 import numpy as np
 
-from vision_text.core.kernels import inlined, kernel
+from vision_text.core.kernels import inlined, inner, kernel
+
+DEGREE = 4
+X_POWERS, Y_POWERS = np.array([(total - j, j) for total in range(DEGREE + 1) for j in range(total + 1)]).T.copy()
+UNIT = 30  # modules; keeps the powers near 1
 
 
 @inlined
-def _at(crop: np.ndarray, x: float, y: float) -> float:
-    """Bilinear. Points outside the crop, and those that are not numbers, take its edge."""
-    x = min(x - 0.5, crop.shape[1] - 1.001) if x > 0.5 else 0.0
-    y = min(y - 0.5, crop.shape[0] - 1.001) if y > 0.5 else 0.0
-    left, top, one = np.uint32(x), np.uint32(y), np.uint32(1)
-    above = crop[top, left] + (x - left) * (crop[top, left + one] - crop[top, left])
-    below = crop[top + one, left] + (x - left) * (crop[top + one, left + one] - crop[top + one, left])
-    return above + (y - top) * (below - above)
+def _value(polynomial: np.ndarray, axis: int, x: float, y: float) -> float:
+    total = 0.0
+    for y_power in range(DEGREE, -1, -1):
+        factor = 0.0
+        for x_power in range(DEGREE - y_power, -1, -1):
+            factor = factor * (x / UNIT) + polynomial[axis, y_power, x_power]
+        total = total * (y / UNIT) + factor
+    return total
 
 
 @kernel
-def edge_phases(crop: np.ndarray, centres: np.ndarray, phases: np.ndarray, energy: np.ndarray) -> None:
+def map_points(polynomial: np.ndarray, points: np.ndarray) -> None:
+    for point in range(len(points)):
+        x, y = points[point, 0], points[point, 1]
+        points[point, 0], points[point, 1] = _value(polynomial, 0, x, y), _value(polynomial, 1, x, y)
+
+
+@inner
+def _trace(terms: np.ndarray, across: float, most: float, pixels: np.ndarray) -> None:
+    """One pixel coordinate along a line of modules, four to a module. What is outside the crop takes its edge."""
+    a = b = c = d = e = np.float32(0)
+    for power in range(DEGREE, -1, -1):
+        row, at = terms[power], np.float32(across / UNIT)
+        a, b, c = a * at + np.float32(row[0]), b * at + np.float32(row[1]), c * at + np.float32(row[2])
+        d, e = d * at + np.float32(row[3]), e * at + np.float32(row[4])
+    middle, limit = np.float32((len(pixels) - 1) / 2), np.float32(most)
+    for i in range(len(pixels)):
+        along = (np.float32(np.int32(i)) - middle) * np.float32(0.25 / UNIT)
+        pixel = a - np.float32(0.5) + along * (b + along * (c + along * (d + along * e)))
+        pixels[i] = (pixel if pixel < limit else limit) if pixel > 0 else np.float32(0)
+
+
+@inner
+def _blur(plane: np.ndarray, channels: int, reach: int, sigma: float, spare: np.ndarray) -> None:
+    """Gaussian, in place and unscaled, with mirrored edges. The rows of `plane` and `spare` interleave the channels."""
+    side, width = plane.shape
+    spare[:] = 0
+    for tap in range(-reach, reach + 1):
+        weight = np.float32(math.exp(-0.5 * (tap / sigma) ** 2))
+        for row in range(side):
+            source, target = plane[side - 1 - abs(side - 1 - abs(row + tap))], spare[row, reach * channels :]
+            for i in range(width):
+                target[i] += weight * source[i]
+    for row in range(side):
+        for beyond in range(1, reach + 1):
+            for channel in range(channels):
+                first, last = reach * channels + channel, (reach + side - 1) * channels + channel
+                spare[row, first - beyond * channels] = spare[row, first + beyond * channels]
+                spare[row, last + beyond * channels] = spare[row, last - beyond * channels]
+    plane[:] = 0
+    for tap in range(-reach, reach + 1):
+        weight = np.float32(math.exp(-0.5 * (tap / sigma) ** 2))
+        for row in range(side):
+            source, target = spare[row, (reach + tap) * channels :], plane[row]
+            for i in range(width):
+                target[i] += weight * source[i]
+
+
+@kernel
+def edge_phases(crop: np.ndarray, polynomial: np.ndarray, sigma: float, phases: np.ndarray) -> float:
     """For each module and axis, a complex number as two floats. Its angle is where in the module the edges fall.
 
-    `centres` holds the x and the y of the modules' middles in the crop.
+    They are smoothed by `sigma`. Gives how well they agree over the whole area, from 0 to 1.
     """
-    side, samples = len(energy), np.empty(6)
-    for row in range(side):
-        for column in range(side):
-            x, y = centres[0, row, column], centres[1, row, column]
-            energy[row, column] = 0
-            for axis in range(2):
-                inwards = 1 if (row if axis else column) < side // 2 else -1
-                next_row, next_column = row + axis * inwards, column + (1 - axis) * inwards
-                dx, dy = centres[0, next_row, next_column] - x, centres[1, next_row, next_column] - y
-                for i in range(6):
-                    along = inwards * (i - 2.5) / 4
-                    samples[i] = _at(crop, x + along * dx, y + along * dy)
-                for i in range(4):
-                    samples[i] = (samples[i + 2] - samples[i]) * (samples[i + 2] - samples[i])
-                phases[row, column, 2 * axis] = samples[0] - samples[1] - samples[2] + samples[3]
-                phases[row, column, 2 * axis + 1] = samples[0] + samples[1] - samples[2] - samples[3]
-                energy[row, column] += samples[0] + samples[1] + samples[2] + samples[3]
+    side, one = len(phases), np.uint32(1)
+    xs, ys = np.empty(4 * side + 2, np.float32), np.empty(4 * side + 2, np.float32)
+    energy, spare = np.zeros((side, side), np.float32), np.empty((side, 4 * (side + 4 * int(sigma + 1))), np.float32)
+    terms, total = np.empty((2, DEGREE + 1, DEGREE + 1)), 0.0
+    for axis in range(2):
+        for i in range(DEGREE + 1):
+            for j in range(DEGREE + 1):
+                terms[0, i, j] = polynomial[0, j, i] if axis else polynomial[0, i, j]
+                terms[1, i, j] = polynomial[1, j, i] if axis else polynomial[1, i, j]
+        for line in range(side):
+            _trace(terms[0], line + 0.5 - side / 2, crop.shape[1] - 1.001, xs)
+            _trace(terms[1], line + 0.5 - side / 2, crop.shape[0] - 1.001, ys)
+            for i in range(len(xs)):
+                left, top = np.uint32(xs[i]), np.uint32(ys[i])
+                dx, dy = xs[i] - np.float32(left), ys[i] - np.float32(top)
+                a, b = np.float32(crop[top, left]), np.float32(crop[top, left + one])
+                c, d = np.float32(crop[top + one, left]), np.float32(crop[top + one, left + one])
+                xs[i] = a + dx * (b - a) + dy * (c - a + dx * (d - c - b + a))
+            for i in range(4 * side):
+                ys[i] = (xs[i + 2] - xs[i]) * (xs[i + 2] - xs[i])
+            for module in range(side):
+                row, column = (module, line) if axis else (line, module)
+                a, b, c, d = ys[4 * module], ys[4 * module + 1], ys[4 * module + 2], ys[4 * module + 3]
+                phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1] = a - b - c + d, a + b - c - d
+                energy[row, column] += a + b + c + d
+                total += a + b + c + d
+    # Faint parts of the code count as much as bright ones, but the noise of a plain margin does not.
+    _blur(energy, 1, 2, np.inf, spare)
+    floor, coherence = np.float32(25 * (0.2 * total / side**2 + 1e-3)), 1.0
+    for axis in range(2):
+        real = imaginary = length = np.float32(0)
+        for row in range(side):
+            for column in range(side):
+                gain = np.float32(1) / (energy[row, column] + floor)
+                a, b = phases[row, column, 2 * axis] * gain, phases[row, column, 2 * axis + 1] * gain
+                phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1] = a, b
+                real, imaginary, length = real + a, imaginary + b, length + np.sqrt(a * a + b * b)
+        coherence = min(coherence, math.hypot(real, imaginary) / (length + 1e-6))
+    _blur(phases.reshape(side, -1), 4, int(2 * sigma), sigma, spare)
+    return coherence
 
 
 @kernel
-def fit_offsets(
-    phases: np.ndarray, step: int, around: np.ndarray, terms: np.ndarray, damping: np.ndarray, points: np.ndarray
+def refit(
+    polynomial: np.ndarray,
+    phases: np.ndarray,
+    is_first: bool,
+    step: int,
+    terms: np.ndarray,
+    inverse: np.ndarray,
+    damping: np.ndarray,
 ) -> None:
-    """Moves `points`, which are every `step`th module, by a weighted least-squares fit of `terms` to the phases."""
+    """Moves every `step`th module by a weighted least-squares fit of `terms` to the phases, and the polynomial with them."""
     count, across = len(damping), (len(phases) + step - 1) // step
-    system = np.empty((count, count + 1))
+    system, points = np.empty((count, count + 1)), np.empty((across**2, 2))
+    weighted, angles = np.empty(len(points)), np.empty(len(points))
     for axis in range(2):
-        system.fill(0)
+        # The first grid is off by any fraction of a module, so its offsets are taken around their mean.
+        mean = 0j if is_first else 1 + 0j
+        for row in range(len(phases) * is_first):
+            for column in range(len(phases)):
+                mean += complex(phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1])
         total = 1e-6
         for point in range(len(points)):
             row, column = point // across * step, point % across * step
-            real, imaginary = phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1]
-            angle = (math.atan2(imaginary, real) - around[axis] + 3 * math.pi) % (2 * math.pi) - math.pi
-            weight = (real * real + imaginary * imaginary) * (1 + math.cos(angle))  # half a module off says nothing
-            total += weight
-            for i in range(count):
-                system[i, count] += weight * terms[point, i] * angle
-                for j in range(count):
-                    system[i, j] += weight * terms[point, i] * terms[point, j]
+            phase = complex(phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1]) * mean.conjugate()
+            length = math.sqrt(phase.real**2 + phase.imag**2)
+            angles[point] = math.atan2(np.float32(phase.imag), np.float32(phase.real))
+            weighted[point] = length * (length + phase.real)  # half a module off says nothing
+            points[point, axis] = (row if axis else column) + 0.5 - len(phases) / 2
+            total += weighted[point]
         for i in range(count):
+            system[i, count] = _weighted_dot(weighted, terms[i], angles)
+            for j in range(i + 1):
+                system[i, j] = system[j, i] = _weighted_dot(weighted, terms[i], terms[j])
             system[i, i] += damping[i] * total
         for i in range(count):  # Gauss-Jordan; Numba's own solver would need SciPy
             for other in range(count):
                 factor = system[other, i] / system[i, i] if other != i else 0.0
                 for j in range(count + 1):
                     system[other, j] -= factor * system[i, j]
+        for i in range(count):  # the first term is 1
+            factor = system[i, count] / system[i, i] + (math.atan2(mean.imag, mean.real) if i == 0 else 0)
+            for point in range(len(points)):
+                points[point, axis] += terms[i, point] * factor / (2 * math.pi)
+    map_points(polynomial, points)
+    for i in range(count):
+        x = y = 0.0
         for point in range(len(points)):
-            angle = around[axis]
-            for i in range(count):
-                angle += terms[point, i] * system[i, count] / system[i, i]
-            points[point, axis] += angle / (2 * math.pi)
+            x, y = x + inverse[i, point] * points[point, 0], y + inverse[i, point] * points[point, 1]
+        polynomial[0, Y_POWERS[i], X_POWERS[i]], polynomial[1, Y_POWERS[i], X_POWERS[i]] = x, y
+
+
+@inlined
+def _weighted_dot(weights: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * a[i] * b[i]
+    return total
+
+
+@kernel
+def goes_on(phases: np.ndarray) -> bool:
+    """Whether the grid is nearly as clear in some of the rim as in the middle."""
+    side, middle, clear = len(phases), 0.0, 0
+    for row in range(side // 2 - 3, side // 2 + 3):
+        for column in range(side // 2 - 3, side // 2 + 3):
+            middle += _strength(phases[row, column]) / 36
+    for i in range(side):
+        for rim in (1, side - 2):
+            clear += int(_strength(phases[rim, i]) > 0.7 * middle) + int(_strength(phases[i, rim]) > 0.7 * middle)
+    return clear > 12
+
+
+@inlined
+def _strength(phase: np.ndarray) -> float:
+    return math.sqrt(min(phase[0] * phase[0] + phase[1] * phase[1], phase[2] * phase[2] + phase[3] * phase[3]))

@@ -3,17 +3,27 @@
 In a grid, light modules are True.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
+from vision_text.core.geometry import quad_of_xyxy, turned
 from vision_text.core.kernels import kernel
 
 RINGS = np.maximum(*abs(np.indices((9, 9)) - 4))
 FINDER = np.isin(RINGS, (2, 4))  # of a QR code, with its separator
+FINDER_FILTER = ((FINDER - FINDER.mean()) / abs(FINDER - FINDER.mean()).sum()).astype(np.float32)
 ALIGNMENT = RINGS[2:-2, 2:-2] == 1
+CLOCKWISE = (0, 0), (1, 0), (1, 1), (0, 1)
 LEAST_FINDERS = 1.6  # the summed correlation at the three corners
 MATRIX_SIDES = np.array([10, 12, 14, 16, 18, 20, 22, 24, 26, 32, 36, 40, 44, 48, 52])
 LEAST_BORDER = 5.3  # how well a Data Matrix's border fits, in deviations of what chance gives
+
+
+class Cutout(NamedTuple):
+    light: np.ndarray
+    quad: np.ndarray  # where it lay in the grid
 
 
 def thresholded(values: np.ndarray, sharpening: float, window: int) -> np.ndarray:
@@ -34,57 +44,49 @@ def looks_like_bits(values: np.ndarray) -> bool:
     return all(0.25 < np.count_nonzero(one != other) / one.size < 0.72 for one, other in pairs)
 
 
-def mended(light: np.ndarray) -> np.ndarray | None:
-    """If the grid holds a QR code or a Data Matrix: that alone on white, with its fixed patterns as they should be."""
+def mended(light: np.ndarray) -> Cutout | None:
+    """If the grid holds a QR code or a Data Matrix: that alone, upright, with its fixed patterns as they should be."""
     for grid in (light, ~light):
-        for mend in (_with_finders, _with_border):
-            if (code := mend(grid)) is not None:
-                return code
+        signs = cv2.copyMakeBorder(np.where(grid, *np.float32([1, -1])), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(1,))
+        if code := _with_finders(grid, signs) or _with_border(grid, signs):
+            return code
     return None
 
 
-def _signs(light: np.ndarray) -> np.ndarray:
-    return cv2.copyMakeBorder(light.astype(np.float32) * 2 - 1, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(1,))
+def _cut_out(light: np.ndarray, top: int, left: int, side: int, turn: int) -> Cutout:
+    square = np.rot90(light[top : top + side, left : left + side], turn).copy()
+    return Cutout(square, turned(quad_of_xyxy(left, top, left + side, top + side), turn))
 
 
-def _alone(light: np.ndarray, top: int, left: int, side: int) -> tuple[np.ndarray, np.ndarray]:
-    """A white grid with only this square of the old one, and a view of the square."""
-    grid, place = np.ones_like(light), np.s_[top : top + side, left : left + side]
-    grid[place] = light[place]
-    return grid, grid[place]
-
-
-def _with_finders(light: np.ndarray) -> np.ndarray | None:
-    fit = cv2.filter2D(_signs(light), -1, (FINDER - FINDER.mean()) / abs(FINDER - FINDER.mean()).sum())[4:-4, 4:-4]
-    y, x = np.unravel_index(fit.argmax(), fit.shape)
+def _with_finders(light: np.ndarray, signs: np.ndarray) -> Cutout | None:
+    fit = cv2.filter2D(signs, -1, FINDER_FILTER)[4:-4, 4:-4]
+    x, y = cv2.minMaxLoc(fit)[3]
     best, found = LEAST_FINDERS, None
     for apart in range(14, len(fit), 4) if fit[y, x] > 0.6 else ():
         for top, left in ((y, x), (y - apart, x), (y, x - apart), (y - apart, x - apart)):
             if min(top, left) >= 0 and max(top, left) + apart < len(fit):
-                corners = fit[[top, top, top + apart, top + apart], [left, left + apart, left + apart, left]]
-                if (score := corners.sum() - corners.min()) > best:
-                    best, found = score, (int(top), int(left), apart + 7, int(corners.argmin()))
+                corners = [fit.item(top + down * apart, left + right * apart) for right, down in CLOCKWISE]
+                if (score := sum(corners) - min(corners)) > best:
+                    best, found = score, (top, left, apart + 7, corners.index(min(corners)))
     if found is None:
         return None
-    grid, square = _alone(light, *found[:3])
-    upright = np.rot90(square, found[3] - 2)
-    upright[6] = upright[:, 6] = np.arange(len(square)) % 2
+    upright, _ = code = _cut_out(light, *found[:3], found[3] - 2)
+    upright[6] = upright[:, 6] = np.arange(len(upright)) % 2
     upright[:8, :8], upright[:8, -8:], upright[-8:, :8] = FINDER[1:, 1:], FINDER[1:, :-1], FINDER[:-1, 1:]
-    if len(square) > 21:
+    if len(upright) > 21:
         upright[-9:-4, -9:-4] = ALIGNMENT
-    return grid
+    return code
 
 
-def _with_border(light: np.ndarray) -> np.ndarray | None:
+def _with_border(light: np.ndarray, signs: np.ndarray) -> Cutout | None:
     """A Data Matrix has a solid L at its left and bottom, and alternates along its top and right."""
-    score, top, left, side, turn = _best_border(_signs(light), MATRIX_SIDES)
+    score, top, left, side, turn = _best_border(signs, MATRIX_SIDES)
     if score < LEAST_BORDER:
         return None
-    grid, square = _alone(light, top, left, side)
-    upright = np.rot90(square, turn)
+    upright, _ = code = _cut_out(light, top, left, side, turn)
     upright[0], upright[:, -1] = np.arange(side) % 2, np.arange(1, side + 1) % 2
     upright[:, 0] = upright[-1] = False
-    return grid
+    return code
 
 
 @kernel

@@ -12,7 +12,7 @@ from vision_text.core.geometry import quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.reading.lattice import Lattice
-from vision_text.reading.redrawing import looks_like_bits, mended, thresholded
+from vision_text.reading.redrawing import Cutout, looks_like_bits, mended, thresholded
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
 WEAK = 0.3  # below it, a region must also show the bits and the fixed patterns of a code
@@ -48,16 +48,17 @@ class Retries:
         if not (is_likely or has_grid):
             return
         lattice.grow((0.55 * max(sides(self._region.quad)) + 2 * self.module) * self._zoom(4.5, 0.45))
-        to_frame = partial(_through_lattice, lattice, wide)
         for follow_creases, sharpening, window in REDRAWINGS:
             light = thresholded(lattice.modules(follow_creases), sharpening, window)
             if (code := mended(light)) is not None:
                 self.has_patterns |= has_grid
-                yield View(_drawn(code), to_frame, is_redrawn=True)
+                yield _redrawn(code, lattice, wide)
             if not follow_creases:
                 if is_weak and code is None:
                     return
-                yield View(_drawn(light), to_frame, is_redrawn=True)  # for the formats that cannot be mended
+                yield _redrawn(
+                    Cutout(light, quad_of_xyxy(0, 0, *light.shape)), lattice, wide
+                )  # for the formats that cannot be mended
                 if not is_likely and code is None:
                     return
         if not (is_likely and is_large):
@@ -105,13 +106,13 @@ def _levelled(image: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(image, gain, image, 0, 128 - gain * mean.item()) if gain > 1.3 else image
 
 
-def _drawn(light: np.ndarray) -> np.ndarray:
-    grid = cv2.copyMakeBorder(light * np.uint8(255), QUIET, QUIET, QUIET, QUIET, cv2.BORDER_CONSTANT, value=(255,))
-    return cv2.resize(grid, None, fx=DRAWN_MODULE, fy=DRAWN_MODULE, interpolation=cv2.INTER_NEAREST)
+def _redrawn(code: Cutout, lattice: Lattice, crop: View) -> View:
+    def to_frame(corners: np.ndarray) -> np.ndarray:
+        in_grid = transformed(np.rint(corners / DRAWN_MODULE) - QUIET, crop_to_frame(code.quad, code.light.shape))
+        return crop.to_frame(lattice.pixels(in_grid - lattice.radius))
 
-
-def _through_lattice(lattice: Lattice, crop: View, corners: np.ndarray) -> np.ndarray:
-    return crop.to_frame(lattice.pixels(np.rint(corners / DRAWN_MODULE) - QUIET - lattice.radius))
+    grid = cv2.copyMakeBorder(code.light * np.uint8(255), *[QUIET] * 4, cv2.BORDER_CONSTANT, value=(255,))
+    return View(cv2.resize(grid, None, None, DRAWN_MODULE, DRAWN_MODULE, cv2.INTER_NEAREST), to_frame, is_redrawn=True)
 
 
 def whole_frame(pyramid: Pyramid, most_pixels: int) -> Iterator[View]:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from vision_text.core.crops import on_pixel_centres
 from vision_text.core.geometry import quad_of_xyxy, transformed
 from vision_text.training.labels import Label, Scene
 from vision_text.training.synthesis.camera import photographed
@@ -65,9 +66,9 @@ def _place(patch: Patch, image: np.ndarray, taken: np.ndarray, obliqueness: floa
         spot = np.s_[top : top + height, left : left + width]
         if not taken[spot].any():
             taken[spot] = True
-            on_pixel_centres = _shift((-0.5, -0.5)) @ homography @ _shift((0.5, 0.5))
-            alpha = cv2.warpPerspective(patch.alpha, on_pixel_centres, (width, height))
-            paint = cv2.warpPerspective(patch.paint, on_pixel_centres, (width, height), borderMode=cv2.BORDER_REPLICATE)
+            warp = on_pixel_centres(homography)
+            alpha = cv2.warpPerspective(patch.alpha, warp, (width, height))
+            paint = cv2.warpPerspective(patch.paint, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
             if patch.on_scene:
                 # Ink that is printed straight onto the scene needs a calm, contrasting ground.
                 ground = cv2.mean(image[spot])[:3]
