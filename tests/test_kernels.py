@@ -1,5 +1,7 @@
 """Kernels against plain NumPy, on seeded random inputs."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from vision_text_models import FOLDER
 from vision_text.core.crops import crop_to_frame, cut
 from vision_text.core.geometry import quad_of_xyxy, transformed
 from vision_text.core.pyramid import Pyramid
+from vision_text.core.workers import Workers
 from vision_text.locating import features as f
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.clusters import overlapping
@@ -160,3 +163,15 @@ def test_sauvola_follows_a_shadow_that_defeats_otsu():
     grey = (np.linspace(60, 255, 400) * np.where(ink, 0.4, 1)).astype(np.uint8)
     assert np.array_equal(binarized(grey, "sauvola") == 0, ink)
     assert not np.array_equal(binarized(grey, "otsu") == 0, ink)
+
+
+@SEEDS
+def test_integrals_under_a_mask_give_the_same_windows_there(seed, scene):
+    rng, cascade = np.random.default_rng(seed), replace(Cascade.load(FOLDER / "text.npz"), reported=0)
+    pyramid = Pyramid(np.ascontiguousarray(scene[seed:, 3 * seed :]))
+    search = rng.random(rng.integers(8, 60, 2)) < 0.04
+    masked, whole = (
+        cascade.scan(Workers(), pyramid, sums, search) for sums in (integrals(pyramid, search, 20), integrals(pyramid))
+    )
+    assert len(whole.margins) > 50
+    assert np.array_equal(masked.margins, whole.margins)

@@ -32,7 +32,9 @@ def test_the_record_follows_the_contract(photo):
 
 def test_both_cascades_share_one_set_of_integrals(scene, monkeypatch):
     sizes, integrate = [], integrals.integrate
-    monkeypatch.setattr(integrals, "integrate", lambda grey, half: sizes.append(grey.shape) or integrate(grey, half))
+    monkeypatch.setattr(
+        integrals, "integrate", lambda image, *rest: sizes.append(image.shape[:2]) or integrate(image, *rest)
+    )
     result = Pipeline(threads=2).process(scene)
     assert {found.kind for found in result.detections} == {"text", "code"}
     assert scene.shape[:2] in sizes

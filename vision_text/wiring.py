@@ -51,6 +51,7 @@ class Wiring:
         """Without a tracker, every frame is searched and read in full."""
         settings, kinds = self._settings, list(self.cascades)
         per_octave = max(cascade.per_octave for cascade in self.cascades.values())
+        reach = max(side for cascade in self.cascades.values() for side in cascade.window) // 2
         pattern = re.compile(settings.match) if settings.match else None
         follow, match, vote = (
             (tracker.follow, tracker.match, tracker.vote) if tracker else (_afresh, _read_all, _as_read)
@@ -58,7 +59,8 @@ class Wiring:
         return [
             _stage("pyramid", "frame", "pyramid", lambda frame: Pyramid(_within(frame, settings.roi), per_octave)),
             _stage("follow", "frame pyramid", "tracks search", follow),
-            _stage("integrals", "pyramid", "integrals", integrals),
+            _stage("narrow", "pyramid search", "code_search", codes.narrowed),
+            _stage("integrals", f"pyramid {self._search(*kinds)}", "integrals", partial(integrals, reach=reach)),
             *(each for kind in kinds for each in self._locating(kind)),
             _stage("regions", " ".join(f"{kind}_regions" for kind in kinds), "regions", _chained),
             _stage("match", "regions tracks", "pending unread", match),
@@ -68,11 +70,15 @@ class Wiring:
             _stage("order", "found", "detections", partial(_in_frame, settings.roi)),
         ]
 
+    def _search(self, *kinds: str) -> str:
+        """The name of the mask that covers these kinds."""
+        return "code_search" if kinds == ("code",) and not self._classic else "search"
+
     def _locating(self, kind: str) -> list[Stage]:
         cascade, windows, regions = self.cascades[kind], f"{kind}_windows", f"{kind}_regions"
         cascade = replace(cascade, reported=tiles.NEAR_MISS) if kind == "text" and self._network else cascade
-        scan = codes.scan if kind == "code" and not self._classic else Cascade.scan
-        stages = [_stage(f"{kind}_cascade", "pyramid integrals search", windows, partial(scan, cascade, self._workers))]
+        scan = partial(cascade.scan, self._workers)
+        stages = [_stage(f"{kind}_cascade", f"pyramid integrals {self._search(kind)}", windows, scan)]
         if kind == "text" and self._network:
             find_lines = partial(lines.find_lines, self._network, self._workers)
             stages.append(_stage("text_tiles", f"pyramid {windows}", "text_tiles", partial(tiles.text_tiles, cascade)))

@@ -6,6 +6,8 @@ import numpy as np
 from vision_text.core.geometry import area, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
 
+LARGE_LEVEL = 4_000_000  # pixels
+
 
 def crop_to_frame(quad: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The homography from a crop of this width and height to its quad."""
@@ -34,5 +36,8 @@ def cut(
     corners = quad_of_xyxy(-0.5, -0.5, size[0] - 0.5, size[1] - 0.5)
     homography = cv2.getPerspectiveTransform(corners, quad / np.float32(pyramid.scale(level)) - np.float32(0.5))
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if smooth else cv2.INTER_LINEAR)
-    image = (pyramid.grey if grey else pyramid.colour)[level]
-    return cv2.warpPerspective(image, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    # Turning a large level grey would cost more than warping its colours.
+    is_grey = grey and pyramid.colour[level].size < 3 * LARGE_LEVEL
+    image = (pyramid.grey if is_grey else pyramid.colour)[level]
+    crop = cv2.warpPerspective(image, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return crop if grey == is_grey else cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)

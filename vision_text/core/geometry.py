@@ -13,29 +13,41 @@ def quad_of_xyxy(left: float, top: float, right: float, bottom: float) -> np.nda
 
 def xyxy_of(quads: np.ndarray) -> np.ndarray:
     """The bounding box of a quad, or of each in a stack."""
+    if quads.shape == (4, 2):  # NumPy is slow on arrays this small
+        xs, ys = quads.T.tolist()
+        return np.array((min(xs), min(ys), max(xs), max(ys)), quads.dtype)
     return np.concatenate([quads.min(axis=-2), quads.max(axis=-2)], axis=-1)
 
 
 def axes(quad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The vectors from the content's left to its right, and from its top to its bottom."""
-    return (quad[1] + quad[2] - quad[0] - quad[3]) / 2, (quad[2] + quad[3] - quad[0] - quad[1]) / 2
+    along, down = _axes(quad)
+    return np.array((along.real, along.imag), np.float32), np.array((down.real, down.imag), np.float32)
+
+
+def _axes(quad: np.ndarray) -> tuple[complex, complex]:
+    (ax, ay), (bx, by), (cx, cy), (dx, dy) = quad.tolist()
+    return complex(bx + cx - ax - dx, by + cy - ay - dy) / 2, complex(cx + dx - ax - bx, cy + dy - ay - by) / 2
 
 
 def sides(quad: np.ndarray) -> tuple[float, float]:
     """Width and height, in the content's own orientation."""
-    a, b, c, d = (complex(*corner) for corner in quad.tolist())  # arrays this small are slow
-    return abs(b + c - a - d) / 2, abs(c + d - a - b) / 2
+    along, down = _axes(quad)
+    return abs(along), abs(down)
 
 
 def grown(quad: np.ndarray, along: float, across: float) -> np.ndarray:
     """The quad with a margin, in pixels, at both ends and on both sides."""
-    x, y = (axis / max(float(np.hypot(*axis)), 1e-6) for axis in axes(quad))
-    return (quad + quad_of_xyxy(-along, -across, along, across) @ np.array([x, y])).astype(np.float32)
+    x, y = _axes(quad)
+    x, y = x * along / max(abs(x), 1e-6), y * across / max(abs(y), 1e-6)
+    return np.add(
+        quad, np.array([[-x - y], [x - y], [x + y], [y - x]], np.complex64).view(np.float32), dtype=np.float32
+    )
 
 
 def turned(quad: np.ndarray, quarters: int) -> np.ndarray:
     """The same outline, for content that is turned clockwise by this many right angles."""
-    return np.roll(quad, -quarters, axis=0)
+    return quad.take(range(quarters, quarters + 4), axis=0, mode="wrap")
 
 
 def transformed(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
@@ -67,7 +79,9 @@ def iou(a: np.ndarray, b: np.ndarray) -> float:
 
 def touching(xyxy: np.ndarray, others_xyxy: np.ndarray) -> np.ndarray:
     """Indices of the boxes that meet this one: a cheap test to run before `cover` or `iou`."""
-    return np.flatnonzero(((others_xyxy[:, :2] < xyxy[2:]) & (others_xyxy[:, 2:] > xyxy[:2])).all(axis=1))
+    left, top, right, bottom = xyxy.tolist()
+    lefts, tops, rights, bottoms = others_xyxy.T
+    return ((lefts < right) & (tops < bottom) & (rights > left) & (bottoms > top)).nonzero()[0]
 
 
 def unhidden(quads: list[np.ndarray], share: float) -> np.ndarray:

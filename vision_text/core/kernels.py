@@ -14,21 +14,22 @@ from numba.core import event
 log = logging.getLogger(__name__)
 
 
+# Without reference counts they compile sooner. No kernel can allocate, so its caller brings the room to work in.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
 def kernel(function: Callable[..., Any]) -> Any:
-    return numba.njit(
-        function, cache=cache_folder() is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True
-    )
+    return numba.njit(function, cache=cache_folder() is not None, nogil=True, **OPTIONS)
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A large helper that only kernels call. It may not allocate, and so counts no references."""
-    return numba.njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """A large helper that only kernels call."""
+    return numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A helper that only kernels call. Its sums may be reordered, which lets them vectorise."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", fastmath={"reassoc"}, forceinline=True, **wrappers)
+    """A small one. Its sums may be reordered, which lets them vectorise."""
+    return numba.njit(function, no_cpython_wrapper=True, fastmath={"reassoc"}, forceinline=True, **OPTIONS)
 
 
 @cache

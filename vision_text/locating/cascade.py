@@ -13,9 +13,17 @@ import numpy as np
 from vision_text.core.errors import InputError
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.workers import Workers
-from vision_text.locating import features as feature_kernels
-from vision_text.locating.features import FIELDS, LONGEST_RUN, PATTERN, PATTERN_STEPS, SHORTEST_RUN, TYPES
-from vision_text.locating.integrals import BORDER, CELL, CHANNELS, Integral
+from vision_text.locating.features import (
+    CHUNK,
+    FIELDS,
+    LONGEST_RUN,
+    PATTERN,
+    PATTERN_STEPS,
+    SHORTEST_RUN,
+    TYPES,
+    run_trees,
+)
+from vision_text.locating.integrals import BORDER, CELL, CHANNELS, Integral, Search, on_level
 
 FORMAT = {"format": "vision-text cascade", "version": 1}
 ARRAYS = {"features": np.int32, "splits": np.float32, "leaves": np.float32, "floors": np.float32}
@@ -55,13 +63,11 @@ class Cascade:
         """How many trees each window passed, and its margin, which is negative for a rejected one."""
         passed, margins = np.zeros(len(origins), np.int32), np.full(len(origins), -1, np.float32)
         trees = self.features, self.splits, self.leaves, self.floors
-        feature_kernels.run_trees(*integral, self.block, *trees, origins, passed, margins)
+        scratch = np.empty((3, CHUNK), np.float32), np.empty((3, CHUNK), np.uint32)
+        run_trees(*integral, self.block, *trees, origins, passed, margins, *scratch)
         return passed, margins
 
-    def scan_level(
-        self, pyramid: Pyramid, integrals: Levels[Integral], level: int, search: np.ndarray | None
-    ) -> Windows:
-        """`search` is a coarse mask over the frame of where to look; None is everywhere."""
+    def scan_level(self, pyramid: Pyramid, integrals: Levels[Integral], level: int, search: Search) -> Windows:
         if search is not None and not search.any():
             return joined([])
         scale = pyramid.scale(level)
@@ -83,14 +89,16 @@ class Cascade:
         return range(0, pyramid.depth, max(1, pyramid.per_octave // self.per_octave))
 
     def scan(
-        self, workers: Workers, pyramid: Pyramid, integrals: Levels[Integral], search: np.ndarray | None = None
+        self, workers: Workers, pyramid: Pyramid, integrals: Levels[Integral], search: Search | Levels[Search] = None
     ) -> Windows:
         def scan_levels(levels: range) -> Windows:
-            return joined([self.scan_level(pyramid, integrals, level, search) for level in levels])
+            return joined([self.scan_level(pyramid, integrals, level, on_level(search, level)) for level in levels])
 
         levels = self.levels(pyramid)
+        if (coarsest := on_level(search, levels[-1])) is not None and not coarsest.any():
+            return joined([])
         shares = [levels[:1], levels[1:]] if self.per_octave == 1 else [levels[::2], levels[1::2]]
-        return joined(workers.map(scan_levels, shares) if search is None or search.any() else [])
+        return joined(workers.map(scan_levels, shares))
 
     def save(self, path: Path, card: dict[str, object]) -> None:
         """`card` records how it was trained."""

@@ -1,6 +1,7 @@
 """From accepted windows to regions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -23,23 +24,30 @@ class Blob(NamedTuple):
     margins: np.ndarray
 
 
-def blobs(cascade: Cascade, windows: Windows, reach: int = 1) -> Iterator[Blob]:
-    """Windows belong together where their centres are at most `reach` strides apart."""
-    for level in np.unique(windows.levels):
-        xyxy, margins = (column[windows.levels == level] for column in (windows.xyxy, windows.margins))
-        centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2 * (cascade.window[0] / (xyxy[0, 2] - xyxy[0, 0]))
-        x, y = np.rint((centres - centres.min(axis=0)) / cascade.stride).astype(int).T
+def blobs(cascade: Cascade, windows: Windows, least: Callable[[int], float], reach: int = 1) -> Iterator[Blob]:
+    """Those whose margins sum to the `least` of their level. A blob's centres are at most `reach` strides apart."""
+    for level in sorted(set(windows.levels.tolist())):
+        here = ((windows.levels == level) & (windows.margins >= 0)).nonzero()[0]
+        xyxy, margins = windows.xyxy[here], windows.margins[here]
+        if margins.sum() < least(level):
+            continue
+        centres = (xyxy[:, :2] + xyxy[:, 2:]) * (cascade.window[0] / (xyxy[0, 2] - xyxy[0, 0]) / 2)
+        x, y = (
+            np.rint((axis - axis.min()) / step).astype(int)
+            for axis, step in zip(centres.T, cascade.stride, strict=True)
+        )
         grid = np.zeros((y.max() + 1, x.max() + 1), np.uint8)
         grid[y, x] = 1
         owners = cv2.connectedComponents(cv2.dilate(grid, np.ones((reach, reach), np.uint8)))[1][y, x]
-        for members in grouped(owners):
-            yield Blob(int(level), centres[members], margins[members])
+        strong = (np.bincount(owners, margins) >= least(level))[owners].nonzero()[0]
+        for members in grouped(owners[strong]):
+            yield Blob(level, centres[strong[members]], margins[strong[members]])
 
 
 def grouped(owners: np.ndarray) -> list[np.ndarray]:
     """The indices that share each owner."""
-    order = np.argsort(owners, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(order) else []
+    order, counts = owners.argsort(kind="stable"), np.bincount(owners)
+    return [order[start:stop] for start, stop in pairwise([0, *counts[counts > 0].cumsum().tolist()])]
 
 
 def overlapping(xyxy: np.ndarray, overlap: float = OVERLAP) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """From the code cascade to regions, each with the size of its modules."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -8,10 +9,9 @@ import numpy as np
 from vision_text.core.geometry import area, axes, cover, quad_of_xyxy, sides, touching, turned, xyxy_of
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.result import Region
-from vision_text.core.workers import Workers
-from vision_text.locating.cascade import Cascade, Windows, joined
+from vision_text.locating.cascade import Cascade, Windows
 from vision_text.locating.clusters import blobs, certainty
-from vision_text.locating.integrals import Integral
+from vision_text.locating.integrals import Search
 
 LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
 DETAIL = 0.07  # the mean step between neighbouring pixels that fine modules at least make, as a share of the light
@@ -21,20 +21,14 @@ ROW_SCORE, PART_SCORE = 0.4, 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
 
 
-def scan(
-    cascade: Cascade, workers: Workers, pyramid: Pyramid, integrals: Levels[Integral], search: np.ndarray | None
-) -> Windows:
-    if search is not None:
-        return cascade.scan(workers, pyramid, integrals, search)
-    large = [n for n in cascade.levels(pyramid) if np.prod(pyramid.size) / pyramid.scale(n) ** 2 > LARGE_LEVEL]
+def narrowed(pyramid: Pyramid, search: Search) -> Levels[Search]:
+    """Where to look for codes on each level."""
 
-    def scan_level(level: int) -> Windows:
-        detailed = _detailed(pyramid.colour[level]) if level in large else None
-        return cascade.scan_level(pyramid, integrals, level, detailed)
+    def on_level(level: int) -> Search:
+        is_large = math.prod(pyramid.size) / pyramid.scale(level) ** 2 > LARGE_LEVEL
+        return _detailed(pyramid.colour[level]) if search is None and is_large else search
 
-    return (
-        joined(workers.map(scan_level, cascade.levels(pyramid))) if large else cascade.scan(workers, pyramid, integrals)
-    )
+    return Levels(on_level)
 
 
 def _detailed(image: np.ndarray) -> np.ndarray:
@@ -48,12 +42,12 @@ def _detailed(image: np.ndarray) -> np.ndarray:
     return cv2.dilate(busy, np.ones((5, 7))) > 0
 
 
-def find_codes(
-    cascade: Cascade, has_bars: bool, pyramid: Pyramid, windows: Windows, search: np.ndarray | None
-) -> list[Region]:
+def find_codes(cascade: Cascade, has_bars: bool, pyramid: Pyramid, windows: Windows, search: Search) -> list[Region]:
     """The surest first. The whole frame may follow, with a score of 0, for the reader's own search."""
     regions = []
-    for level, centres, margins in blobs(cascade, windows):
+    for level, centres, margins in blobs(
+        cascade, windows, lambda _level: EVEN_EVIDENCE * LEAST_SCORE / (1 - LEAST_SCORE)
+    ):
         if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= LEAST_SCORE:
             centre, size, angle = cv2.minAreaRect(centres[margins >= 0.2 * margins.max()].astype(np.float32))
             quad = cv2.boxPoints((centre, np.add(size, 2 * INSET * cascade.unit).tolist(), angle))

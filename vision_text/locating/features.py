@@ -151,7 +151,7 @@ def feature_values(
 ) -> np.ndarray:
     """Every feature on every window, as (features, windows). `window` is a block, as in a feature."""
     values = np.empty((len(features), len(origins)), np.float32)
-    _fill_values(sums, grey, window, features, origins, values)
+    _fill_values(sums, grey, window, features, origins, np.empty(len(origins), np.float32), values)
     return values
 
 
@@ -162,9 +162,10 @@ def _fill_values(
     window: np.ndarray,
     features: np.ndarray,
     origins: np.ndarray,
+    norms: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    table, norms = sums.reshape(-1), np.empty(len(origins), np.float32)
+    table = sums.reshape(-1)
     _window_norms(sums, window, origins, norms)
     for index in range(len(features)):
         _evaluate(table, sums, grey, window, features[index], origins, norms, values[index])
@@ -182,14 +183,16 @@ def run_trees(
     origins: np.ndarray,
     passed: np.ndarray,
     margins: np.ndarray,
+    floats: np.ndarray,
+    indices: np.ndarray,
 ) -> None:
     """For each window, set how many trees it passed and, if that is all, how far it ended above the last floor.
 
     The trees are oblivious: all nodes of one depth test the same feature. One feature can therefore run over
     many windows in a loop without branches, and the survivors are packed together after each tree.
+    `floats` and `indices` are three rows of CHUNK each to work in.
     """
-    norms, values, scores = np.empty(CHUNK, np.float32), np.empty(CHUNK, np.float32), np.empty(CHUNK, np.float32)
-    alive, places, leaf = np.empty(CHUNK, np.uint32), np.empty(CHUNK, np.uint32), np.empty(CHUNK, np.uint32)
+    norms, values, scores, alive, places, leaf = floats[0], floats[1], floats[2], indices[0], indices[1], indices[2]
     table = sums.reshape(-1)
     for start in range(0, len(origins), CHUNK):
         count = min(CHUNK, len(origins) - start)

@@ -12,60 +12,120 @@ CELL = 4  # pixels
 BORDER = 16  # pixels added around a level, so that windows can be centred on its edge
 INTENSITY, SQUARE, EDGE_X, EDGE_Y, EDGE_XY, EDGE_RISING, EDGE_FALLING, EDGE_COLOUR = range(8)
 CHANNELS = 8
+EDGE_STEPS = np.array(
+    [(EDGE_X, 1, 0), (EDGE_Y, 0, 1), (EDGE_RISING, 1, 1), (EDGE_FALLING, 1, -1)], np.int16
+)  # and their steps
+CELL_CENTRES = np.array([[CELL, 0, CELL / 2 - BORDER], [0, CELL, CELL / 2 - BORDER]])  # in the level's pixels
+SMALL_LEVEL = 40_000  # pixels; it is quicker to do all of it than to lay a mask over it
+
+Search = np.ndarray | None  # a coarse mask over the frame of where to look; None is everywhere
 
 
 class Integral(NamedTuple):
-    """`sums[channel, y, x]` is the sum above and left of cell (x, y). It wraps around, which differences undo."""
+    """`sums[channel, y, x]` is summed up to cell (x, y). It wraps and starts anywhere, which differences undo."""
 
     sums: np.ndarray  # int32
     grey: np.ndarray  # uint8, with the border, and one more pixel on each side for the gradients
 
 
-def integrals(pyramid: Pyramid) -> Levels[Integral]:
-    return Levels(lambda level: integrate(pyramid.grey[level], pyramid.colour[level + pyramid.per_octave]))
+def on_level(search: Search | Levels[Search], level: int) -> Search:
+    return search[level] if isinstance(search, Levels) else search
 
 
-def integrate(grey: np.ndarray, half_size_colour: np.ndarray) -> Integral:
+def integrals(pyramid: Pyramid, search: Search | Levels[Search] = None, reach: int = 0) -> Levels[Integral]:
+    """Where a level has a `search` mask, only windows that are centred on it and reach at most so far are valid."""
+    return Levels(
+        lambda level: integrate(
+            pyramid.colour[level], pyramid.colour[level + pyramid.per_octave], on_level(search, level), reach
+        )
+    )
+
+
+def integrate(colour: np.ndarray, half_size: np.ndarray, search: Search, reach: int) -> Integral:
     """Colour edges come from the half-size image: cameras and codecs keep colour at that size anyway."""
-    height, width = grey.shape
-    extra = BORDER + 1
-    padded = cv2.copyMakeBorder(grey, extra, extra + -height % 8, extra, extra + -width % 8, cv2.BORDER_REPLICATE)
-    sums = np.empty((CHANNELS, padded.shape[0] // CELL + 1, padded.shape[1] // CELL + 1), np.int32)
-    sums[:, 0] = sums[:, :, 0] = 0
-    _integrate(padded, half_size_colour.reshape(len(half_size_colour), -1), sums)
-    return Integral(sums, padded)
+    height, width = colour.shape[:2]
+    rows, columns = ((side + -side % 8 + 2 * BORDER) // CELL for side in (height, width))
+    wanted = np.ones((rows, columns), np.uint8)
+    if search is not None and height * width > SMALL_LEVEL:
+        to_mask = np.diag([search.shape[1] / width, search.shape[0] / height]) @ CELL_CENTRES - [0, 0, 0.5]
+        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+        cv2.warpAffine(search.view(np.uint8), to_mask, (columns, rows), wanted, flags, cv2.BORDER_REPLICATE)
+        cv2.dilate(wanted, np.ones((2 * (reach // CELL + 2) + 1,) * 2, np.uint8), wanted)
+    sums = np.empty((CHANNELS, rows + 1, columns + 1), np.int32)
+    grey = np.empty((CELL * rows + 2, CELL * columns + 2), np.uint8)
+    sums[:, 0] = 0
+    gradients, cells = np.empty((2, CELL, CELL * columns), np.int16), np.empty((CHANNELS, columns), np.int32)
+    scratch = *gradients, np.empty(2 * width + 3, np.int16), np.empty(CELL * columns, np.int32), cells
+    _integrate(colour.reshape(height, -1), half_size.reshape(len(half_size), -1), wanted, grey, sums, scratch)
+    return Integral(sums, grey)
 
 
 @kernel
-def _integrate(grey: np.ndarray, colour: np.ndarray, sums: np.ndarray) -> None:
+def _integrate(
+    colour: np.ndarray, half: np.ndarray, wanted: np.ndarray, grey: np.ndarray, sums: np.ndarray, scratch: tuple
+) -> None:
+    """Each run of wanted cells adds to whatever lies above it: the differences within a window undo that too."""
     # Each inner loop does one narrow thing to one row, which is the form that LLVM vectorises.
-    width = grey.shape[1] - 2
-    gx, gy = np.empty((CELL, width), np.int16), np.empty((CELL, width), np.int16)
-    columns, cells = np.empty(width, np.int32), np.empty((CHANNELS, width // CELL), np.int32)
-    colour_columns = np.empty(colour.shape[1], np.int16)
-    for row in range(sums.shape[1] - 1):
-        top = CELL * row
-        for y in range(CELL):
-            _sobel(grey[top + y], grey[top + y + 1], grey[top + y + 2], gx[y], gy[y])
-        a, b, c, d = grey[top + 1, 1:], grey[top + 2, 1:], grey[top + 3, 1:], grey[top + 4, 1:]
-        for x in range(width):
-            columns[x] = a[x] + b[x] + c[x] + d[x]
-        _sum_cells(columns, cells[INTENSITY])
-        for x in range(width):
-            columns[x] = a[x] * a[x] + b[x] * b[x] + c[x] * c[x] + d[x] * d[x]
-        _sum_cells(columns, cells[SQUARE])
-        _edge_cells(gx, gy, 1, 0, columns, cells[EDGE_X])
-        _edge_cells(gx, gy, 0, 1, columns, cells[EDGE_Y])
-        _edge_cells(gx, gy, 1, 1, columns, cells[EDGE_RISING])
-        _edge_cells(gx, gy, 1, -1, columns, cells[EDGE_FALLING])
-        for x in range(cells.shape[1]):
-            cells[EDGE_XY, x] = cells[EDGE_X, x] + cells[EDGE_Y, x]
-        _colour_cells(colour, (top - BORDER) // 2, colour_columns, cells[EDGE_COLOUR])
-        for channel in range(CHANNELS):
-            above, below, here, running = sums[channel, row, 1:], sums[channel, row + 1, 1:], cells[channel], 0
-            for x in range(len(here)):
-                running += here[x]
-                below[x] = above[x] + running
+    count = wanted.shape[1]
+    gx, gy, colour_columns, room, cells = scratch
+    for row in range(len(wanted)):
+        top, stop = CELL * row, 0
+        while stop < count:
+            start = stop
+            while start < count and not wanted[row, start]:
+                start += 1
+            stop, is_below_a_run = start, row > 0
+            while stop < count and wanted[row, stop]:
+                is_below_a_run &= wanted[row - 1, stop] > 0
+                stop += 1
+            if start == stop:
+                break
+            left, columns = CELL * start, room[: CELL * (stop - start)]
+            for y in range(top + 2 * is_below_a_run, top + CELL + 2):
+                source = colour[min(max(y - BORDER - 1, 0), len(colour) - 1)]
+                _fill_grey(source, left - BORDER - 1, grey[y, left : CELL * stop + 2])
+            for y in range(CELL):
+                above, here, below = grey[top + y, left:], grey[top + y + 1, left:], grey[top + y + 2, left:]
+                _sobel(above, here, below, gx[y, : len(columns)], gy[y, : len(columns)])
+            a, b = grey[top + 1, left + 1 :], grey[top + 2, left + 1 :]
+            c, d = grey[top + 3, left + 1 :], grey[top + 4, left + 1 :]
+            for x in range(len(columns)):
+                columns[x] = a[x] + b[x] + c[x] + d[x]
+            _sum_cells(columns, cells[INTENSITY])
+            for x in range(len(columns)):
+                columns[x] = a[x] * a[x] + b[x] * b[x] + c[x] * c[x] + d[x] * d[x]
+            _sum_cells(columns, cells[SQUARE])
+            for edge in range(len(EDGE_STEPS)):
+                _edge_cells(gx, gy, EDGE_STEPS[edge, 1], EDGE_STEPS[edge, 2], columns, cells[EDGE_STEPS[edge, 0]])
+            for x in range(stop - start):
+                cells[EDGE_XY, x] = cells[EDGE_X, x] + cells[EDGE_Y, x]
+            first = start - BORDER // CELL
+            _colour_cells(half, (top - BORDER) // 2, first, colour_columns, cells[EDGE_COLOUR, : stop - start])
+            for channel in range(CHANNELS):
+                before, after, running = sums[channel, row, start:], sums[channel, row + 1, start:], 0
+                after[0] = before[0]
+                for x in range(stop - start):
+                    running += cells[channel, x]
+                    after[x + 1] = before[x + 1] + running
+
+
+@inlined
+def _fill_grey(colour: np.ndarray, first: int, grey: np.ndarray) -> None:
+    """From the pixel `first` of a BGR row on. The row's ends are repeated."""
+    start, width = min(max(-first, 0), len(grey)), len(colour) // 3
+    stop = min(max(width - first, start), len(grey))
+    source, target = colour[3 * (first + start) :], grey[start:stop]
+    for x in range(len(target)):
+        target[x] = _luma(source, 3 * x)
+    for x in range(start):
+        grey[x] = _luma(colour, 0)
+    for x in range(stop, len(grey)):
+        grey[x] = _luma(colour, 3 * (width - 1))
+
+
+@inlined
+def _luma(colour: np.ndarray, at: int) -> int:
+    return np.uint16(29 * colour[at] + 150 * colour[at + 1] + 77 * colour[at + 2] + 128) >> 8
 
 
 @inlined
@@ -93,20 +153,20 @@ def _edge_cells(gx: np.ndarray, gy: np.ndarray, dx: int, dy: int, columns: np.nd
 
 @inlined
 def _sum_cells(columns: np.ndarray, cells: np.ndarray) -> None:
-    for x in range(len(cells)):
+    for x in range(len(columns) // CELL):
         cells[x] = columns[4 * x] + columns[4 * x + 1] + columns[4 * x + 2] + columns[4 * x + 3]
 
 
 @inlined
-def _colour_cells(colour: np.ndarray, top: int, columns: np.ndarray, cells: np.ndarray) -> None:
+def _colour_cells(colour: np.ndarray, top: int, first: int, columns: np.ndarray, cells: np.ndarray) -> None:
     """How much blue less green, and green less red, change along the two diagonals of each cell's corner."""
     cells[:] = 0
     if top < 0 or top + 2 >= len(colour):
         return
-    a, b, c = colour[top], colour[top + 1], colour[top + 2]
+    inside, left = cells[max(-first, 0) :], 6 * max(first, 0)
+    a, b, c = colour[top, left : left + 6 * len(inside) + 3], colour[top + 1, left:], colour[top + 2, left:]
     for x in range(len(a) - 4):
         falling = _magnitude(a[x] - a[x + 1] - b[x + 3] + b[x + 4])
         columns[x] = falling + _magnitude(c[x] - c[x + 1] - b[x + 3] + b[x + 4])
-    inside = cells[BORDER // CELL :]
     for x in range(min(len(inside), (len(a) - 3) // 6)):
         inside[x] = columns[6 * x] + columns[6 * x + 1] + columns[6 * x + 3] + columns[6 * x + 4]

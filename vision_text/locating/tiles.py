@@ -1,5 +1,6 @@
 """From the text cascade's windows to the parts of the pyramid that the line network looks at."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -24,31 +25,31 @@ class Tile(NamedTuple):
 
 
 def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Tile]:
-    accepted = windows.margins >= 0
+    def least(level: int) -> float:
+        return LEAST_EVIDENCE / EASING ** math.log2(pyramid.scale(level))
+
     boxes: dict[int, list[np.ndarray]] = defaultdict(list)
-    for level, centres, margins in blobs(cascade, Windows(*(column[accepted] for column in windows)), reach=2):
-        if margins.sum() >= LEAST_EVIDENCE / EASING ** np.log2(pyramid.scale(level)):
-            boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
+    for level, centres, _ in blobs(cascade, windows, least, reach=2):
+        boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
     # A lone thin character makes few windows fire, or none. The best of what is left costs little.
-    middles = (windows.xyxy[:, :2] + windows.xyxy[:, 2:]) / 2
-    left = np.ones(len(middles), bool)
+    middles = np.ascontiguousarray((windows.xyxy[:, :2] + windows.xyxy[:, 2:]).T / 2)
+    left = windows.margins.copy()
     for level, box in ((level, box) for level, found in boxes.items() for box in found):
-        left &= ~_inside(middles, box * pyramid.scale(level))
-    for _ in range(SPARE_TILES):
-        if left.any():
-            best = np.flatnonzero(left)[windows.margins[left].argmax()]
+        left[_inside(middles, box * pyramid.scale(level))] = -np.inf
+    for _ in range(SPARE_TILES if len(left) else 0):
+        if left[best := left.argmax()] > -np.inf:
             level = int(windows.levels[best])
-            boxes[level].append(np.tile(middles[best] / pyramid.scale(level), 2) + 1.5 * CONTEXT * OUTWARDS)
-            left &= ~(_inside(middles, boxes[level][-1] * pyramid.scale(level)) & (windows.levels == level))
+            boxes[level].append(middles[[0, 1, 0, 1], best] / pyramid.scale(level) + 1.5 * CONTEXT * OUTWARDS)
+            left[_inside(middles, boxes[level][-1] * pyramid.scale(level)) & (windows.levels == level)] = -np.inf
     return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in merged(np.array(found))]
 
 
-def _inside(points: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    (x, y), (left, top, right, bottom) = points.T, xyxy
+def _inside(xy: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    (x, y), (left, top, right, bottom) = xy, xyxy.tolist()
     return (x > left) & (x < right) & (y > top) & (y < bottom)
 
 
 def merged(xyxy: np.ndarray) -> np.ndarray:
-    while len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
+    while len(xyxy) > 1 and len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
         xyxy = np.array([xyxy_of(xyxy[members].reshape(-1, 2)) for members in groups])
     return xyxy

@@ -7,12 +7,11 @@ ever larger area.
 
 import math
 from functools import cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vision_text.reading.phases import DEGREE, UNIT, X_POWERS, Y_POWERS, edge_phases, goes_on, map_points, refit
+from vision_text.reading.phases import DEGREE, UNIT, X_POWERS, Y_POWERS, Fit, edge_phases, goes_on, map_points, refit
 
 PERIODS = (2.4, 9.0)  # pixels; the module sizes that are considered
 SEED_SIDE, SPECTRUM_SIDE = 64, 96
@@ -47,23 +46,19 @@ class Lattice:
 
     def modules(self, follow_creases: bool = False) -> np.ndarray:
         """The grey value in the middle of each module."""
-        centres = _area(self.radius).centres
+        centres = _powers(self.radius)
         x, y = (centres @ self._polynomial @ centres.T - 0.5).astype(np.float32)
         if follow_creases:  # what the polynomial cannot
-            phases = self._phases(1.6)[0].view(np.complex64)
+            phases = edge_phases(self._crop, self._polynomial, 2 * self.radius, 1.6)[0].view(np.complex64)
             across, down = cv2.split(np.angle(phases + 0.1 * abs(phases).mean()) / np.float32(2 * np.pi))
             x, y = (axis + across * np.gradient(axis, axis=1) + down * np.gradient(axis, axis=0) for axis in (x, y))
         return cv2.remap(self._crop, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
 
-    def _phases(self, sigma: float) -> tuple[np.ndarray, float]:
-        phases = np.empty((2 * self.radius, 2 * self.radius, 4), np.float32)
-        return phases, edge_phases(self._crop, self._polynomial, sigma, phases)
-
     def _refit(self, radius: int) -> tuple[np.ndarray, float]:
         """Gives the phases from before the fit, and their coherence."""
         self.radius = radius
-        phases, coherence = self._phases(1.3 if radius < 12 else 2.0)
-        refit(self._polynomial, phases, radius == RADII[0], *_area(radius)[1:])
+        phases, coherence = edge_phases(self._crop, self._polynomial, 2 * radius, 1.3 if radius < 12 else 2.0)
+        refit(self._polynomial, phases, radius == RADII[0], _fit(radius))
         return phases, coherence
 
 
@@ -99,23 +94,18 @@ def _band() -> tuple[np.ndarray, ...]:
     return cv2.createHanningWindow((SEED_SIDE, SEED_SIDE), cv2.CV_32F), frequencies[places], places, lengths[places]
 
 
-class _Area(NamedTuple):
-    """What is the same for every lattice of one radius."""
-
-    centres: np.ndarray  # powers of the modules' coordinates along one axis
-    step: int  # between the modules that a fit uses
-    terms: np.ndarray  # a row for each, at those modules; a small area gets a low degree
-    inverse: np.ndarray
-    damping: np.ndarray
+@cache
+def _powers(radius: int) -> np.ndarray:
+    """Of the coordinates of the modules' middles along one axis."""
+    return np.vander((np.arange(-radius, radius) + 0.5) / UNIT, DEGREE + 1, increasing=True)
 
 
 @cache
-def _area(radius: int) -> _Area:
-    centres, step = np.arange(-radius, radius) + 0.5, 1 if radius < 7 else 2 + radius // 20
-    powers = np.vander(centres / UNIT, DEGREE + 1, increasing=True)
+def _fit(radius: int) -> Fit:
+    powers, step = _powers(radius), 1 if radius < 7 else 2 + radius // 20
     count = 3 if radius < 7 else 6 if radius < 11 else 10 if radius < 20 else len(X_POWERS)
     x_powers, y_powers = X_POWERS[:count], Y_POWERS[:count]
     terms = np.einsum("yt,xt->tyx", powers[::step, y_powers], powers[::step, x_powers], order="C").reshape(count, -1)
     degrees = x_powers + y_powers
     damping = 0.002 * (0.1 + degrees**2 / 4) * (radius / UNIT) ** (2 * degrees)
-    return _Area(powers, step, terms, np.linalg.solve(terms @ terms.T, terms), damping)
+    return Fit(step, terms, np.linalg.solve(terms @ terms.T, terms), damping)

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from operator import attrgetter
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +30,10 @@ def gathered(pattern: re.Pattern[str] | None, *parts: Readings) -> Readings:
     def stands(detection: Detection) -> bool:
         if pattern and not (detection.text and pattern.search(detection.text)):
             return False
+        if detection.kind == "code" and detection.text is not None:
+            return True
         near = [read[index] for index in touching(xyxy_of(detection.quad), boxes)]
-        if detection.kind == "code" and detection.text is None:
+        if detection.kind == "code":
             return sum(cover(detection.quad, other.quad) for other in near) < 0.4
         return detection.kind != "text" or not any(
             o.kind == "code" and is_on_code(detection.quad, o.quad) for o in near
@@ -47,28 +52,46 @@ def in_reading_order(detections: list[Detection]) -> list[Detection]:
     # A long line that is slightly off the common angle has a box that is much higher than its letters.
     heights, middles = np.array([sides(found.quad)[1] for found in detections]), boxes[:, 1::2].mean(axis=1)
     boxes[:, 1], boxes[:, 3] = middles - heights / 2, middles + heights / 2
-    return [detections[index] for index in _ordered(boxes, np.arange(len(boxes)))]
+    return [
+        box.detection
+        for box in _ordered([_Box(*box, each) for box, each in zip(boxes.tolist(), detections, strict=True)])
+    ]
 
 
-def _ordered(boxes: np.ndarray, members: np.ndarray) -> list[int]:
-    height = float(np.median(boxes[members, 3] - boxes[members, 1]))
-    columns = _split(boxes[:, ::2], members, gap=0.8 * height)
+class _Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+    detection: Detection
+
+
+def _ordered(boxes: list[_Box]) -> list[_Box]:
+    height = median(box.bottom - box.top for box in boxes)
+    columns = _split(boxes, axis=0, gap=0.8 * height)
     # Prose fills its columns. A receipt's prices and a table's cells are short, and belong to their rows.
-    if len(columns) > 1 and all(len(c) > 2 and np.median(boxes[c, 2] - boxes[c, 0]) > 8 * height for c in columns):
-        return [index for column in columns for index in _ordered(boxes, column)]
-    if len(blocks := _split(boxes[:, 1::2], members, gap=height)) > 1:
-        return [index for block in blocks for index in _ordered(boxes, block)]
-    rows: list[list[int]] = []
-    for index in members[np.argsort(boxes[members, 1] + boxes[members, 3], kind="stable")]:
-        (top, bottom), (row_top, row_bottom) = boxes[index, 1::2], boxes[rows[-1][0] if rows else index, 1::2]
-        if rows and min(bottom, row_bottom) - max(top, row_top) > 0.5 * min(bottom - top, row_bottom - row_top):
-            rows[-1].append(index)
+    if len(columns) > 1 and all(len(c) > 2 and median(box.right - box.left for box in c) > 8 * height for c in columns):
+        return [box for column in columns for box in _ordered(column)]
+    if len(blocks := _split(boxes, axis=1, gap=height)) > 1:
+        return [box for block in blocks for box in _ordered(block)]
+    rows: list[list[_Box]] = []
+    for box in sorted(boxes, key=lambda box: box.top + box.bottom):
+        first = rows[-1][0] if rows else box
+        shared = min(box.bottom, first.bottom) - max(box.top, first.top)
+        if rows and shared > 0.5 * min(box.bottom - box.top, first.bottom - first.top):
+            rows[-1].append(box)
         else:
-            rows.append([index])
-    return [index for row in rows for index in sorted(row, key=lambda index: boxes[index, 0])]
+            rows.append([box])
+    return [box for row in rows for box in sorted(row, key=lambda box: box.left)]
 
 
-def _split(spans: np.ndarray, members: np.ndarray, gap: float) -> list[np.ndarray]:
-    members = members[np.argsort(spans[members, 0], kind="stable")]
-    reach = np.maximum.accumulate(spans[members, 1])
-    return np.split(members, np.flatnonzero(spans[members[1:], 0] > reach[:-1] + gap) + 1)
+def _split(boxes: list[_Box], axis: int, gap: float) -> list[list[_Box]]:
+    start, end = (attrgetter(side) for side in _Box._fields[axis:4:2])
+    parts: list[list[_Box]] = []
+    reach = -np.inf
+    for box in sorted(boxes, key=start):
+        if start(box) > reach + gap:
+            parts.append([])
+        parts[-1].append(box)
+        reach = max(reach, end(box))
+    return parts

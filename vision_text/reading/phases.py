@@ -4,6 +4,7 @@ A polynomial maps grid coordinates over UNIT to pixels. It is indexed by axis, p
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from vision_text.core.kernels import inlined, inner, kernel
 DEGREE = 4
 X_POWERS, Y_POWERS = np.array([(total - j, j) for total in range(DEGREE + 1) for j in range(total + 1)]).T.copy()
 UNIT = 30  # modules; keeps the powers near 1
+
+
+class Fit(NamedTuple):
+    """What is the same for every fit over an area of one size."""
+
+    step: int  # between the modules that it uses
+    terms: np.ndarray  # a row for each, at those modules; a small area gets a low degree
+    inverse: np.ndarray
+    damping: np.ndarray
 
 
 @inlined
@@ -33,11 +43,11 @@ def map_points(polynomial: np.ndarray, points: np.ndarray) -> None:
 
 
 @inner
-def _trace(terms: np.ndarray, across: float, most: float, pixels: np.ndarray) -> None:
+def _trace(terms: np.ndarray, axis: int, across: float, most: float, pixels: np.ndarray) -> None:
     """One pixel coordinate along a line of modules, four to a module. What is outside the crop takes its edge."""
     a = b = c = d = e = np.float32(0)
     for power in range(DEGREE, -1, -1):
-        row, at = terms[power], np.float32(across / UNIT)
+        row, at = terms[:, power] if axis else terms[power], np.float32(across / UNIT)
         a, b, c = a * at + np.float32(row[0]), b * at + np.float32(row[1]), c * at + np.float32(row[2])
         d, e = d * at + np.float32(row[3]), e * at + np.float32(row[4])
     middle, limit = np.float32((len(pixels) - 1) / 2), np.float32(most)
@@ -48,10 +58,11 @@ def _trace(terms: np.ndarray, across: float, most: float, pixels: np.ndarray) ->
 
 
 @inner
-def _blur(plane: np.ndarray, channels: int, reach: int, sigma: float, spare: np.ndarray) -> None:
+def _blur(plane: np.ndarray, reach: int, sigma: float, spare: np.ndarray) -> None:
     """Gaussian, in place and unscaled, with mirrored edges. The rows of `plane` and `spare` interleave the channels."""
     side, width = plane.shape
-    spare[:] = 0
+    channels = width // side
+    spare.fill(0)
     for tap in range(-reach, reach + 1):
         weight = np.float32(math.exp(-0.5 * (tap / sigma) ** 2))
         for row in range(side):
@@ -64,7 +75,7 @@ def _blur(plane: np.ndarray, channels: int, reach: int, sigma: float, spare: np.
                 first, last = reach * channels + channel, (reach + side - 1) * channels + channel
                 spare[row, first - beyond * channels] = spare[row, first + beyond * channels]
                 spare[row, last + beyond * channels] = spare[row, last - beyond * channels]
-    plane[:] = 0
+    plane.fill(0)
     for tap in range(-reach, reach + 1):
         weight = np.float32(math.exp(-0.5 * (tap / sigma) ** 2))
         for row in range(side):
@@ -73,24 +84,26 @@ def _blur(plane: np.ndarray, channels: int, reach: int, sigma: float, spare: np.
                 target[i] += weight * source[i]
 
 
-@kernel
-def edge_phases(crop: np.ndarray, polynomial: np.ndarray, sigma: float, phases: np.ndarray) -> float:
+def edge_phases(crop: np.ndarray, polynomial: np.ndarray, side: int, sigma: float) -> tuple[np.ndarray, float]:
     """For each module and axis, a complex number as two floats. Its angle is where in the module the edges fall.
 
-    They are smoothed by `sigma`. Gives how well they agree over the whole area, from 0 to 1.
+    They are smoothed by `sigma`. Also gives how well they agree over the whole area, from 0 to 1.
     """
+    phases, energy = np.empty((side, side, 4), np.float32), np.zeros((side, side), np.float32)
+    spare = np.empty((side, 4 * (side + 4 * int(sigma + 1))), np.float32)
+    scratch = np.empty(4 * side + 2, np.float32), np.empty(4 * side + 2, np.float32), energy, spare
+    return phases, _edge_phases(crop, polynomial, sigma, phases, scratch)
+
+
+@kernel
+def _edge_phases(crop: np.ndarray, polynomial: np.ndarray, sigma: float, phases: np.ndarray, scratch: tuple) -> float:
     side, one = len(phases), np.uint32(1)
-    xs, ys = np.empty(4 * side + 2, np.float32), np.empty(4 * side + 2, np.float32)
-    energy, spare = np.zeros((side, side), np.float32), np.empty((side, 4 * (side + 4 * int(sigma + 1))), np.float32)
-    terms, total = np.empty((2, DEGREE + 1, DEGREE + 1)), 0.0
+    xs, ys, energy, spare = scratch
+    total = 0.0
     for axis in range(2):
-        for i in range(DEGREE + 1):
-            for j in range(DEGREE + 1):
-                terms[0, i, j] = polynomial[0, j, i] if axis else polynomial[0, i, j]
-                terms[1, i, j] = polynomial[1, j, i] if axis else polynomial[1, i, j]
         for line in range(side):
-            _trace(terms[0], line + 0.5 - side / 2, crop.shape[1] - 1.001, xs)
-            _trace(terms[1], line + 0.5 - side / 2, crop.shape[0] - 1.001, ys)
+            _trace(polynomial[0], axis, line + 0.5 - side / 2, crop.shape[1] - 1.001, xs)
+            _trace(polynomial[1], axis, line + 0.5 - side / 2, crop.shape[0] - 1.001, ys)
             for i in range(len(xs)):
                 left, top = np.uint32(xs[i]), np.uint32(ys[i])
                 dx, dy = xs[i] - np.float32(left), ys[i] - np.float32(top)
@@ -106,7 +119,7 @@ def edge_phases(crop: np.ndarray, polynomial: np.ndarray, sigma: float, phases: 
                 energy[row, column] += a + b + c + d
                 total += a + b + c + d
     # Faint parts of the code count as much as bright ones, but the noise of a plain margin does not.
-    _blur(energy, 1, 2, np.inf, spare)
+    _blur(energy, np.int64(2), np.inf, spare)
     floor, coherence = np.float32(25 * (0.2 * total / side**2 + 1e-3)), 1.0
     for axis in range(2):
         real = imaginary = length = np.float32(0)
@@ -117,24 +130,22 @@ def edge_phases(crop: np.ndarray, polynomial: np.ndarray, sigma: float, phases: 
                 phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1] = a, b
                 real, imaginary, length = real + a, imaginary + b, length + np.sqrt(a * a + b * b)
         coherence = min(coherence, math.hypot(real, imaginary) / (length + 1e-6))
-    _blur(phases.reshape(side, -1), 4, int(2 * sigma), sigma, spare)
+    _blur(phases.reshape(side, 4 * side), int(2 * sigma), sigma, spare)
     return coherence
 
 
+def refit(polynomial: np.ndarray, phases: np.ndarray, is_first: bool, fit: Fit) -> None:
+    """Moves the modules by a weighted least-squares fit to the phases, and the polynomial with them."""
+    count, points = fit.terms.shape
+    scratch = np.empty((count, count + 1)), np.empty((points, 2)), np.empty(points), np.empty(points)
+    _refit(polynomial, phases, is_first, tuple(fit), scratch)
+
+
 @kernel
-def refit(
-    polynomial: np.ndarray,
-    phases: np.ndarray,
-    is_first: bool,
-    step: int,
-    terms: np.ndarray,
-    inverse: np.ndarray,
-    damping: np.ndarray,
-) -> None:
-    """Moves every `step`th module by a weighted least-squares fit of `terms` to the phases, and the polynomial with them."""
+def _refit(polynomial: np.ndarray, phases: np.ndarray, is_first: bool, fit: tuple, scratch: tuple) -> None:
+    step, terms, inverse, damping = fit
     count, across = len(damping), (len(phases) + step - 1) // step
-    system, points = np.empty((count, count + 1)), np.empty((across**2, 2))
-    weighted, angles = np.empty(len(points)), np.empty(len(points))
+    system, points, weighted, angles = scratch
     for axis in range(2):
         # The first grid is off by any fraction of a module, so its offsets are taken around their mean.
         mean = 0j if is_first else 1 + 0j

@@ -16,6 +16,8 @@ from vision_text.reading.redrawing import Cutout, looks_like_bits, mended, thres
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
 WEAK = 0.3  # below it, a region must also show the bits and the fixed patterns of a code
+SURE = 0.6  # and below this, so must a large one: most are the moiré of a screen
+LONGEST_ODD = 45  # modules, from which a region counts as large
 CLEAR_GRID = 0.3  # a lattice's coherence
 LARGEST_CROP = 1200  # pixels a side
 QUIET, DRAWN_MODULE = 3, 3  # the modules of white around a redrawn code, and the pixels of each
@@ -38,14 +40,17 @@ class Retries:
     def __iter__(self) -> Iterator[View]:
         is_likely = self._region.score >= LIKELY
         # A small code is soon redrawn, and is most often a Data Matrix, which readers find only head-on.
-        is_large = min(sides(self._region.quad)) > 17 * self.module
+        width, length = sorted(side / self.module for side in sides(self._region.quad))
+        is_large = width > 17
         if is_likely and is_large:
             yield self._view(3.0, 0.2)
+        if length > LONGEST_ODD and length > 2.2 * width:  # a row of codes or a part of one, and costly
+            return
         wide = self._view(4.5, 0.45)
         lattice = Lattice(wide.image)
-        is_weak = self._region.score < WEAK
+        is_weak = self._region.score < WEAK or (length > LONGEST_ODD and self._region.score < SURE)
         has_grid = lattice.coherence >= CLEAR_GRID and (not is_weak or looks_like_bits(lattice.modules()[2:-2, 2:-2]))
-        if not (is_likely or has_grid):
+        if not (has_grid or (is_likely and not is_weak)):
             return
         lattice.grow((0.55 * max(sides(self._region.quad)) + 2 * self.module) * self._zoom(4.5, 0.45))
         for follow_creases, sharpening, window in REDRAWINGS:

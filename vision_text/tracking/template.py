@@ -1,5 +1,6 @@
 """What a track looked like when it was read: used to find it again, and to notice that it has changed."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -49,14 +50,15 @@ class Template:
     def look(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
         """Aligns the template, starting from a quad that is within about two of its pixels."""
         homography = cv2.getPerspectiveTransform(self._quad, quad)
-        image, scale = self._level(pyramid, homography)
+        image, scale = self._level(pyramid, quad)
         homography[:2] /= scale
         patch, residual = np.empty_like(self._pixels), np.empty_like(self._pixels)
-        likeness, gain, sharpness = _align(image, self._channel, homography, self._basis, self._solver, patch, residual)
+        scratch = patch, residual, np.empty(len(self._basis)), np.empty((3, 3))
+        likeness, gain, sharpness = _align(image, self._channel, homography, self._basis, self._solver, *scratch)
         found = transformed(self._quad, homography) * np.float32(scale)
         if not (likeness > 0 and cv2.isContourConvex(found) and 0.5 < area(found) / max(area(quad), 1) < 2):
             return Sighting(quad, 0.0, np.inf, 0.0)
-        change = np.sqrt(cv2.blur(residual * residual, SPOT).max()) / (gain * self._contrast + 4)
+        change = math.sqrt(cv2.norm(cv2.sqrBoxFilter(residual, -1, SPOT), cv2.NORM_INF)) / (gain * self._contrast + 4)
         return Sighting(found, likeness, float(change), sharpness)
 
     def search(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
@@ -70,15 +72,15 @@ class Template:
         best = cv2.minMaxLoc(cv2.matchTemplate(patch, self._pixels, cv2.TM_CCOEFF_NORMED))[3]
         return self.look(pyramid, transformed(self._quad + best - REACH, homography))
 
-    def _level(self, pyramid: Pyramid, homography: np.ndarray) -> tuple[np.ndarray, float]:
-        shrink = np.sqrt(area(transformed(self._quad, homography)) / area(self._quad))
+    def _level(self, pyramid: Pyramid, quad: np.ndarray) -> tuple[np.ndarray, float]:
+        shrink = math.sqrt(area(quad) / area(self._quad))
         level = pyramid.level_for(1.2 * shrink) // pyramid.per_octave * pyramid.per_octave
         return pyramid.colour[level], pyramid.scale(level)
 
     def _sampled(self, pyramid: Pyramid, homography: np.ndarray) -> np.ndarray:
-        image, scale = self._level(pyramid, homography)
+        image, scale = self._level(pyramid, transformed(self._quad, homography))
         patch = np.empty(self.size[::-1], np.float32)
-        _sample(image, self._channel, np.diag([1 / scale, 1 / scale, 1]) @ homography, patch)
+        _sample(image, self._channel, np.diag([1 / scale, 1 / scale, 1]) @ homography, patch, np.empty_like(patch))
         return patch
 
 
@@ -103,39 +105,41 @@ def _basis(pixels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _sample(image: np.ndarray, channel: int, h: np.ndarray, patch: np.ndarray) -> None:
-    """Bilinear. Points outside the image, and those that are not numbers, take its edge."""
-    rows, columns = image.shape[0] - 1, image.shape[1] - 1
-    for row in range(patch.shape[0]):
-        for column in range(patch.shape[1]):
-            u, v = column + 0.5, row + 0.5
-            depth = 1 / (h[2, 0] * u + h[2, 1] * v + h[2, 2])
-            x = _within((h[0, 0] * u + h[0, 1] * v + h[0, 2]) * depth - 0.5, columns)
-            y = _within((h[1, 0] * u + h[1, 1] * v + h[1, 2]) * depth - 0.5, rows)
-            left, top = int(x), int(y)
-            right, bottom, dx, dy = min(left + 1, columns), min(top + 1, rows), x - left, y - top
-            above = image[top, left, channel] * (1 - dx) + image[top, right, channel] * dx
-            below = image[bottom, left, channel] * (1 - dx) + image[bottom, right, channel] * dx
-            patch[row, column] = above * (1 - dy) + below * dy
-    _soften(patch)
-    _soften(patch.T)
+def _sample(image: np.ndarray, channel: int, h: np.ndarray, patch: np.ndarray, spare: np.ndarray) -> None:
+    """Bilinear, and softened: the aliasing of thin strokes would pass for change. `spare` is of the patch's size."""
+    rows, columns = patch.shape
+    pixels, below = image.reshape(-1)[channel:], np.uint64(3 * image.shape[1] * (len(image) > 1))
+    right = np.uint64(3 * (image.shape[1] > 1))
+    most_x, most_y = np.float32(max(image.shape[1] - 1.01, 0)), np.float32(max(len(image) - 1.01, 0))
+    x_step, y_step, depth_step, half = np.float32(h[0, 0]), np.float32(h[1, 0]), np.float32(h[2, 0]), np.float32(0.5)
+    for row in range(rows):
+        xs, ys, v = patch[row], spare[row], row + 0.5
+        x, y = np.float32(h[0, 1] * v + h[0, 2]), np.float32(h[1, 1] * v + h[1, 2])
+        depth = np.float32(h[2, 1] * v + h[2, 2])
+        for i in range(columns):
+            u = np.float32(np.int32(i)) + half
+            nearness = np.float32(1) / (depth + depth_step * u)
+            xs[i] = _within((x + x_step * u) * nearness - half, most_x)
+            ys[i] = _within((y + y_step * u) * nearness - half, most_y)
+        for i in range(columns):
+            left, top = np.uint32(xs[i]), np.uint32(ys[i])
+            dx, dy, at = xs[i] - np.float32(left), ys[i] - np.float32(top), top * below + left * right
+            a, b = np.float32(pixels[at]), np.float32(pixels[at + right])
+            c, d = np.float32(pixels[at + below]), np.float32(pixels[at + below + right])
+            xs[i] = a + dx * (b - a) + dy * (c - a + dx * (d - c - b + a))
+        for i in range(columns - 2):
+            ys[i + 1] = xs[i] + xs[i + 1] + xs[i + 1] + xs[i + 2]
+        ys[0], ys[-1] = 3 * xs[0] + xs[1], 3 * xs[-1] + xs[-2]
+    for row in range(rows):
+        above, here, under = spare[max(row - 1, 0)], spare[row], spare[min(row + 1, rows - 1)]
+        for i in range(columns):
+            patch[row, i] = (above[i] + here[i] + here[i] + under[i]) * np.float32(1 / 16)
 
 
 @inlined
-def _soften(patch: np.ndarray) -> None:
-    """Along its rows. Without it, the aliasing of thin strokes would pass for change."""
-    for row in range(patch.shape[0]):
-        before = patch[row, 0]
-        for column in range(patch.shape[1] - 1):
-            before, patch[row, column] = (
-                patch[row, column],
-                (before + patch[row, column + 1]) / 4 + patch[row, column] / 2,
-            )
-
-
-@inlined
-def _within(value: float, most: int) -> float:
-    return min(value, most) if value > 0 else 0.0
+def _within(value: np.float32, most: np.float32) -> np.float32:
+    """Points outside the image, and those that are not numbers, take its edge."""
+    return (value if value < most else most) if value > 0 else np.float32(0)
 
 
 @kernel
@@ -147,13 +151,14 @@ def _align(
     solver: np.ndarray,
     patch: np.ndarray,
     residual: np.ndarray,
+    terms: np.ndarray,
+    step: np.ndarray,
 ) -> tuple[float, float, float]:
     """Inverse compositional alignment, which refines `homography` in place. Gives likeness, gain and sharpness."""
     seen, left_over = patch.reshape(-1), residual.reshape(-1)
-    terms, step = np.empty(len(basis)), np.empty((3, 3))
     half_width, half_height = patch.shape[1] / 2, patch.shape[0] / 2
     for _ in range(8):
-        _sample(image, channel, homography, patch)
+        _sample(image, channel, homography, patch, residual)
         mean = _dot(seen, basis[-1]) / np.float32(len(seen))
         for i in range(len(seen)):
             seen[i] -= mean
