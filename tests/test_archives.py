@@ -60,6 +60,13 @@ def test_processes_give_the_same_results(archive, here):
     assert len(list((here / "out2").iterdir())) == COUNT
 
 
+def test_a_reader_that_fails_on_a_worker_fails_the_run(photo, here):
+    (here / "faulty.py").write_text("def read(crop):\n    raise KeyError('no glyphs')\n")
+    done = cli("image", photo, "--reader", "faulty.py:read", "--jobs", 2, status=1)
+    assert done.stderr.count("no glyphs") == 1
+    assert "example.org" in done.stdout
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(archive, here):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import SCENE_TEXTS, code, placed, sign, texts
 
-from vision_text import Pipeline, stage
+from vision_text import Pipeline, read, stage
 from vision_text.sample import sample_frames
 
 WALL = cv2.resize(np.random.default_rng(0).integers(90, 200, (18, 32, 3), np.uint8), (640, 360))
@@ -60,6 +60,14 @@ def test_a_change_in_place_is_never_stale(draw, old, new, at, camera):
     assert all(old not in texts(result) for result in results[at + 2 :])
     assert all(texts(result) == [new] for result in results[at + 4 :])
     assert events == [("appeared", 1, old, 0), ("changed", 1, new, at), ("left", 1, new, at + 10)]
+
+
+def test_a_character_that_fades_slowly_is_not_kept():
+    before = on_wall("Level 170")
+    after, (found,) = before.copy(), read(before).detections
+    after[135:215, int(found.quad[1, 0]) - 28 : 465] = 255
+    fading = [cv2.addWeighted(before, 1 - share, after, share, 0) for share in np.linspace(0, 1, 40)]
+    assert texts(watch(fading + [after] * 12)[0][-1]) == ["Level 17"]
 
 
 def test_a_cut_ends_the_old_tracks():

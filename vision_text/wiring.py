@@ -14,6 +14,7 @@ from vision_text_models import FOLDER
 from vision_text.core.errors import InputError, UsageError
 from vision_text.core.formats import has_bars
 from vision_text.core.frame import Frame
+from vision_text.core.geometry import grown, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.stage import Stage, stage
@@ -23,6 +24,8 @@ from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import integrals
 from vision_text.locating.network import LineNetwork
 from vision_text.reading.codes import CodeReading
+from vision_text.reading.glance import Glance, knows
+from vision_text.reading.glancing import Glancing
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.lines import cluster_crop, line_crop
 from vision_text.reading.outcome import gathered, in_reading_order, located
@@ -34,6 +37,7 @@ from vision_text.tracking.tracker import Tracker
 DEFAULT_READERS = {"default": {"text": "rapidocr", "code": "zxing"}, "classic": {"text": "tesseract", "code": "zbar"}}
 CLASSIC_OPTIONS = {"tesseract": {"image": "niblack"}}
 CLASSIC_CODE_LEVELS = 3  # for each octave, which is near the thesis's scale step of 1.25
+OUTLINE_MARGIN = 0.1  # of a line's height
 MOST_REGIONS = 5000  # that are read in one picture
 
 
@@ -67,7 +71,7 @@ class Wiring:
             *(_stage(f"read_{kind}", "pyramid pending", f"{kind}_readings", self._reading(kind)) for kind in kinds),
             _stage("gather", " ".join(f"{kind}_readings" for kind in kinds), "readings", partial(gathered, pattern)),
             _stage("vote", "readings", "found events", vote),
-            _stage("order", "found", "detections", partial(_in_frame, settings.roi)),
+            _stage("order", "found", "detections", partial(_reported, settings.roi)),
         ]
 
     def _search(self, *kinds: str) -> str:
@@ -81,8 +85,10 @@ class Wiring:
         stages = [_stage(f"{kind}_cascade", f"pyramid integrals {self._search(kind)}", windows, scan)]
         if kind == "text" and self._network:
             find_lines = partial(lines.find_lines, self._network, self._workers)
-            stages.append(_stage("text_tiles", f"pyramid {windows}", "text_tiles", partial(tiles.text_tiles, cascade)))
-            return [*stages, _stage("lines", "pyramid text_tiles", regions, find_lines)]
+            stages.append(
+                _stage("text_tiles", f"pyramid {windows} search", "text_tiles", partial(tiles.text_tiles, cascade))
+            )
+            return [*stages, _stage("lines", "pyramid text_tiles search", regions, find_lines)]
         if kind == "code" and not self._classic:
             find_codes = partial(codes.find_codes, cascade, has_bars(self._settings.formats))
             return [*stages, _stage("code_clusters", f"pyramid {windows} search", regions, find_codes)]
@@ -98,7 +104,9 @@ class Wiring:
             read = CodeReading(readers, self._workers, settings.min_confidence, has_bars(settings.formats))
         else:
             crop = cluster_crop if kind == "text" and self._classic else line_crop
-            read = TextReading(readers, self._workers, settings.min_confidence, settings.allow, crop)
+            leads = len(readers) > 1 and isinstance(readers[0].reader, Glance)
+            read = TextReading(readers[leads:], self._workers, settings.min_confidence, settings.allow, crop)
+            read = Glancing(readers[0].reader, read) if leads else read
         return lambda pyramid, pending: read(pyramid, [region for region in pending if region.kind == kind])
 
     def _models(self) -> tuple[dict[str, Cascade], LineNetwork | None]:
@@ -135,7 +143,8 @@ class Wiring:
             raise UsageError(f"reader {strays[0].name} reads the kind {strays[0].kind!r}, which no model locates")
         for kind, name in DEFAULT_READERS[settings.preset].items():
             if kind in self.cascades and "none" not in settings.readers and all(r.kind != kind for r in readers):
-                readers.append(load_reader(name, options, shared))
+                is_plain = name == "rapidocr" and name not in options and knows(settings.lang)
+                readers += [load_reader(each, options, shared) for each in (["glance", name] if is_plain else [name])]
         if unused := settings.reader_options.keys() - {reader.name for reader in readers}:
             raise UsageError(f"there are options for the reader {min(unused)!r}, which is not in use")
         return [reader for reader in readers if reader.kind in self.cascades]
@@ -155,8 +164,15 @@ def _within(frame: Frame, roi: Any) -> np.ndarray:
     return np.ascontiguousarray(frame.image[y : y + height, x : x + width])
 
 
-def _in_frame(roi: Any, found: list[Detection]) -> list[Detection]:
-    return in_reading_order([replace(each, quad=each.quad + np.float32(roi[:2])) for each in found] if roi else found)
+def _reported(roi: Any, found: list[Detection]) -> list[Detection]:
+    """In the frame's pixels and in reading order. A line's outline gets room for its tallest letters."""
+
+    def placed(each: Detection) -> Detection:
+        margin = OUTLINE_MARGIN * sides(each.quad)[1]
+        quad = grown(each.quad, margin, margin) if each.kind == "text" else each.quad
+        return replace(each, quad=quad + np.float32(roi[:2]) if roi else quad)
+
+    return [placed(each) for each in in_reading_order(found)]
 
 
 def _afresh(_frame: Frame, _pyramid: Pyramid) -> tuple[list[Any], None]:

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 import typer
 
-from vision_text.cli.console import Log, complain, progress, start_logging, stop_on_signal
+from vision_text.cli.console import Log, complain, progress, stop_on_signal
 from vision_text.cli.jobs import Job, Outcome, run_on_worker
 from vision_text.core.errors import InputError, UsageError, VisionTextError
 from vision_text.core.workers import default_threads, in_order
@@ -116,14 +116,10 @@ def _run_from(folder: Path, settings: dict[str, Any], job: Job) -> list[Outcome]
     ]
 
 
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    start_logging()
-
-
 @contextmanager
 def _processes(count: int) -> Iterator[tuple[Executor, int]]:
-    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker) as executor:
+    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), ignore_ctrl_c) as executor:
         try:
             yield executor, count
         except BaseException:

@@ -1,12 +1,15 @@
 """The reading of one file, which is the same here, in another process and on a cluster."""
 
+import logging
 import pickle
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from logging.handlers import QueueHandler
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from vision_text.core.errors import InputError
@@ -74,10 +77,18 @@ class Job:
 
 
 _worker = threading.local()
+_faults: SimpleQueue[logging.LogRecord] = SimpleQueue()
+_collector = QueueHandler(_faults)
+_collector.setLevel(logging.ERROR)
 
 
 def run_on_worker(settings: dict[str, Any], job: Job) -> list[Outcome]:
-    """Each thread of a worker keeps its pipeline from job to job."""
+    """Each thread of a worker keeps its pipeline from job to job. Errors that it logs go home with the records."""
+    logging.getLogger("vision_text").addHandler(_collector)
     if getattr(_worker, "key", None) != (key := pickle.dumps(settings)):
         _worker.pipeline, _worker.key = Pipeline(**settings), key
-    return list(job.outcomes(_worker.pipeline, threading.Event()))
+    outcomes = list(job.outcomes(_worker.pipeline, threading.Event()))
+    with suppress(Empty):
+        while True:
+            outcomes.append(InputError(_faults.get_nowait().getMessage()))
+    return outcomes

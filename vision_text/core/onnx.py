@@ -26,3 +26,11 @@ def onnx_session(model: str | Path | bytes) -> Any:
             else "no such file"
         )
         raise InputError(f"{name}: {cause}") from None
+
+
+def own_session(path: Path, kind: dict[str, str]) -> Any:
+    """For one of our networks, whose metadata must give this format and version."""
+    session = onnx_session(path)
+    if not kind.items() <= session.get_modelmeta().custom_metadata_map.items():
+        raise InputError(f"{path}: not a {kind['format']} network of version {kind['version']}")
+    return session

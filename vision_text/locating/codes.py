@@ -16,7 +16,7 @@ from vision_text.locating.integrals import Search
 LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
 DETAIL = 0.07  # the mean step between neighbouring pixels that fine modules at least make, as a share of the light
 EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
-LEAST_SCORE = 0.15
+LEAST_SCORE, LEAST_BETWEEN_SWEEPS = 0.15, 0.3
 ROW_SCORE, PART_SCORE = 0.4, 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
 
@@ -44,11 +44,9 @@ def _detailed(image: np.ndarray) -> np.ndarray:
 
 def find_codes(cascade: Cascade, has_bars: bool, pyramid: Pyramid, windows: Windows, search: Search) -> list[Region]:
     """The surest first. The whole frame may follow, with a score of 0, for the reader's own search."""
-    regions = []
-    for level, centres, margins in blobs(
-        cascade, windows, lambda _level: EVEN_EVIDENCE * LEAST_SCORE / (1 - LEAST_SCORE)
-    ):
-        if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= LEAST_SCORE:
+    regions, least = [], LEAST_SCORE if search is None else LEAST_BETWEEN_SWEEPS
+    for level, centres, margins in blobs(cascade, windows, lambda _level: EVEN_EVIDENCE * least / (1 - least)):
+        if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= least:
             centre, size, angle = cv2.minAreaRect(centres[margins >= 0.2 * margins.max()].astype(np.float32))
             quad = cv2.boxPoints((centre, np.add(size, 2 * INSET * cascade.unit).tolist(), angle))
             scale = pyramid.scale(level)

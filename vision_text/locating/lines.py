@@ -1,5 +1,6 @@
 """The line stage: runs the network where the text cascade fired, and settles what the levels found."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -10,6 +11,7 @@ from vision_text.core.geometry import axes, cover, grown, sides, touching, turne
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
+from vision_text.locating.integrals import Search
 from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import Line, lines_in
 from vision_text.locating.tiles import CONTEXT, OUTWARDS, Tile, merged
@@ -24,9 +26,11 @@ WHOLE_BONUS = 0.08  # the score that a whole line may have less than a fragment 
 UPRIGHT_ODDS = 4.0  # the log-odds for a level line being upright, before any evidence
 
 
-def find_lines(network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile]) -> list[Region]:
-    largest_first = sorted(tiles, key=lambda tile: -np.prod(tile.xyxy[2:] - tile.xyxy[:2]))
-    found = workers.map(partial(_tile_lines, network, pyramid), largest_first)
+def find_lines(
+    network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile], search: Search
+) -> list[Region]:
+    largest_first = sorted(tiles, key=lambda tile: -math.prod(tile.xyxy[2:] - tile.xyxy[:2]))
+    found = workers.map(partial(_tile_lines, network, pyramid, search, GROWTH), largest_first)
     worthwhile = [line for lines in found for line in lines if _is_worth_reading(line)]
     return [_oriented(line) for line in _best_of_overlapping(worthwhile)]
 
@@ -37,50 +41,58 @@ def _is_worth_reading(line: Line) -> bool:
     return line.score >= (SMALL_SCORE if height < LARGE else 0 if length < 1.3 * height else LINE_SCORE)
 
 
-def _tile_lines(network: LineNetwork, pyramid: Pyramid, tile: Tile) -> list[Line]:
-    """Quads and bends come back in the frame's pixels; heights stay in the level's."""
-    scale, lines = pyramid.scale(tile.level), _lines_within(network, pyramid.colour[tile.level], tile.xyxy, GROWTH)
-    return [line._replace(quad=line.quad * np.float32(scale), bend=line.bend * scale) for line in lines]
+def _tile_lines(
+    network: LineNetwork, pyramid: Pyramid, search: Search, growth: Sequence[int], tile: Tile
+) -> list[Line]:
+    """Quads and bends come back in the frame's pixels; heights stay in the level's.
 
-
-def _lines_within(network: LineNetwork, image: np.ndarray, xyxy: np.ndarray, growth: Sequence[int]) -> list[Line]:
-    """A line that runs out of the box is looked at again, in a longer box of its own."""
-    limits = np.array(image.shape[1::-1])
-    corner, size = _on_grain(xyxy, limits)
-    low, high = (
-        np.where(corner > 0, corner + RIM, -np.inf),
-        np.where(corner + size < limits, corner + size - RIM, np.inf),
-    )
+    A line that runs out of the tile is looked at again, in a longer tile of its own.
+    """
+    image, scale = pyramid.colour[tile.level], pyramid.scale(tile.level)
+    (left, top, right, bottom), (height, width) = tile.xyxy.tolist(), image.shape[:2]
+    xs, ys = _on_grain(left, right, width), _on_grain(top, bottom, height)
     lines, further = [], []
-    for line in lines_in(*network(_cut(image, corner, size))):
-        quad = line.quad + corner.astype(np.float32)
-        ends = np.array([quad[0] + quad[3], quad[1] + quad[2]]) / 2
-        runs_out = ((ends < low) | (ends > high)).any(axis=1)
-        lines.append(line._replace(quad=quad))
-        if growth and runs_out.any():
-            longer = grown(quad, growth[0], 0)
-            further.append(xyxy_of(np.where(runs_out[[0, 1, 1, 0], None], longer, quad)) + CONTEXT // 2 * OUTWARDS)
-    for box in merged(np.array(further)) if further else ():
-        lines += _lines_within(network, image, box.astype(int), growth[1:])
+    for line in lines_in(*network(_cut(image, xs, ys))):
+        quad = line.quad + np.array((xs.start, ys.start), np.float32)
+        ends = (quad[:2] + quad[:1:-1]) / 2
+        if search is not None and not _crosses(ends * scale / pyramid.size, search):
+            continue
+        lines.append(line._replace(quad=quad * np.float32(scale), bend=line.bend * scale))
+        runs_out = [_is_at_a_cut(x, xs, width) or _is_at_a_cut(y, ys, height) for x, y in ends.tolist()]
+        if growth and any(runs_out):
+            longer = np.where(np.array(runs_out)[[0, 1, 1, 0], None], grown(quad, growth[0], 0), quad)
+            further.append(xyxy_of(longer) + CONTEXT // 2 * OUTWARDS)
+    for box in merged(np.array(further)):
+        lines += _tile_lines(network, pyramid, search, growth[1:], Tile(tile.level, box.astype(int)))
     return lines
 
 
-def _on_grain(xyxy: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corner and size of a box that the network accepts. It may overhang the level a little."""
-    low, high = np.maximum(xyxy[:2], -GRAIN // 4), np.minimum(xyxy[2:], limits + GRAIN // 4)
-    size = np.maximum(high - low + GRAIN // 2, 2 * GRAIN) // GRAIN * GRAIN
-    return (low + high - size) // 2, size
+def _crosses(ends: np.ndarray, mask: np.ndarray) -> bool:
+    """The line's ends are in shares of the frame."""
+    x, y = np.linspace(*ends * mask.shape[::-1], 32).astype(int).T
+    return bool(mask[y.clip(0, len(mask) - 1), x.clip(0, mask.shape[1] - 1)].any())
 
 
-def _cut(image: np.ndarray, corner: np.ndarray, size: np.ndarray) -> np.ndarray:
-    (left, top), (right, bottom) = np.maximum(corner, 0), np.minimum(corner + size, image.shape[1::-1])
-    extra = top - corner[1], corner[1] + size[1] - bottom, left - corner[0], corner[0] + size[0] - right
-    return cv2.copyMakeBorder(image[top:bottom, left:right], *map(int, extra), cv2.BORDER_REPLICATE)
+def _on_grain(low: int, high: int, limit: int) -> range:
+    """A span of a length that the network accepts. It may overhang the level a little."""
+    low, high = max(low, -GRAIN // 4), min(high, limit + GRAIN // 4)
+    length = max(high - low + GRAIN // 2, 2 * GRAIN) // GRAIN * GRAIN
+    return range((low + high - length) // 2, (low + high + length) // 2)
+
+
+def _cut(image: np.ndarray, xs: range, ys: range) -> np.ndarray:
+    beyond = -ys.start, ys.stop - len(image), -xs.start, xs.stop - image.shape[1]
+    inside = image[max(ys.start, 0) : ys.stop, max(xs.start, 0) : xs.stop]
+    return cv2.copyMakeBorder(inside, *(max(0, each) for each in beyond), cv2.BORDER_REPLICATE)
+
+
+def _is_at_a_cut(value: float, span: range, limit: int) -> bool:
+    return (span.start > 0 and value < span.start + RIM) or (span.stop < limit and value > span.stop - RIM)
 
 
 def _best_of_overlapping(lines: list[Line]) -> list[Line]:
     """Most lines are seen on two levels. A whole one beats its fragments, and then the surer sighting wins."""
-    lines = sorted(lines, key=lambda line: SIZE_PENALTY * np.log(line.height / BEST_HEIGHT) ** 2 - line.score)
+    lines = sorted(lines, key=lambda line: SIZE_PENALTY * math.log(line.height / BEST_HEIGHT) ** 2 - line.score)
     boxes, sizes = np.array([xyxy_of(line.quad) for line in lines]), np.array([sides(line.quad) for line in lines])
 
     def rivals(index: int, height_ratio: float) -> list[int]:

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vision_text.core.errors import InputError
-from vision_text.core.onnx import onnx_session
+from vision_text.core.onnx import own_session
 
 FORMAT = {"format": "vision-text lines", "version": "1"}
 STRIP_STRIDE, SHAPE_STRIDE = 2, 4
@@ -24,20 +23,20 @@ PIECE, OVERLAP = 768, 32  # larger inputs go through in pieces, which bounds the
 
 class LineNetwork:
     def __init__(self, path: Path) -> None:
-        self._session = onnx_session(path)
-        if not FORMAT.items() <= self._session.get_modelmeta().custom_metadata_map.items():
-            raise InputError(f"{path}: not a vision-text line network of version {FORMAT['version']}")
+        self._session = own_session(path, FORMAT)
 
     def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The strip (height, width) and shape (5, height, width) maps of a BGR image, at their strides."""
         height, width = image.shape[:2]
+        if max(height, width) <= PIECE + 2 * OVERLAP:
+            strip, shape = self._session.run(None, {"image": image.transpose(2, 0, 1)[None].astype(np.float32, "C")})
+            return strip[0, 0], shape[0]
         strip = np.empty((height // STRIP_STRIDE, width // STRIP_STRIDE), np.float32)
         shape = np.empty((5, height // SHAPE_STRIDE, width // SHAPE_STRIDE), np.float32)
         for y, x in product(range(0, height, PIECE), range(0, width, PIECE)):
             top, left = max(0, y - OVERLAP), max(0, x - OVERLAP)
-            piece = image[top : y + PIECE + OVERLAP, left : x + PIECE + OVERLAP]
-            maps = self._session.run(None, {"image": piece.transpose(2, 0, 1)[None].astype(np.float32, order="C")})
+            maps = self(image[top : y + PIECE + OVERLAP, left : x + PIECE + OVERLAP])
             for whole, part, stride in zip((strip, shape), maps, (STRIP_STRIDE, SHAPE_STRIDE), strict=True):
-                own = part[0, :, (y - top) // stride :, (x - left) // stride :]
-                whole[..., y // stride :, x // stride :][..., : own.shape[1], : own.shape[2]] = own
+                own = part[..., (y - top) // stride :, (x - left) // stride :]
+                whole[..., y // stride :, x // stride :][..., : own.shape[-2], : own.shape[-1]] = own
         return strip, shape

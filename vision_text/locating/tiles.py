@@ -10,6 +10,7 @@ from vision_text.core.geometry import xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.cascade import Cascade, Windows
 from vision_text.locating.clusters import blobs, overlapping
+from vision_text.locating.integrals import Search
 
 LEAST_EVIDENCE = 7.0  # the summed margins of a blob that is worth a look
 EASING = 4.0  # by which that falls with each octave, as smaller levels have fewer false alarms
@@ -24,7 +25,7 @@ class Tile(NamedTuple):
     xyxy: np.ndarray  # in the level's pixels
 
 
-def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Tile]:
+def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Search) -> list[Tile]:
     def least(level: int) -> float:
         return LEAST_EVIDENCE / EASING ** math.log2(pyramid.scale(level))
 
@@ -33,10 +34,10 @@ def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Til
         boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
     # A lone thin character makes few windows fire, or none. The best of what is left costs little.
     middles = np.ascontiguousarray((windows.xyxy[:, :2] + windows.xyxy[:, 2:]).T / 2)
-    left = windows.margins.copy()
+    left, searched = windows.margins.copy(), 1 if search is None else search.mean()
     for level, box in ((level, box) for level, found in boxes.items() for box in found):
         left[_inside(middles, box * pyramid.scale(level))] = -np.inf
-    for _ in range(SPARE_TILES if len(left) else 0):
+    for _ in range(math.ceil(SPARE_TILES * searched) if len(left) else 0):
         if left[best := left.argmax()] > -np.inf:
             level = int(windows.levels[best])
             boxes[level].append(middles[[0, 1, 0, 1], best] / pyramid.scale(level) + 1.5 * CONTEXT * OUTWARDS)

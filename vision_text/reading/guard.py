@@ -24,7 +24,7 @@ class GuardedReader:
     """Always answers with a list of valid readings. Each kind of fault is logged once."""
 
     def __init__(self, reader: Any) -> None:
-        self._reader = reader
+        self.reader = reader
         self.name = name_of(reader)
         self.kind: str = getattr(reader, "kind", "text")
         self.image: str = getattr(reader, "image", "colour")
@@ -39,15 +39,15 @@ class GuardedReader:
 
     def prepare(self) -> None:
         """Lets a reader that loads its engine late do so now."""
-        getattr(self._reader, "prepare", lambda: None)()
+        getattr(self.reader, "prepare", lambda: None)()
 
     def read(self, crop: np.ndarray) -> list[Reading]:
-        batched = getattr(self._reader, "read_batch", None)
-        return self._guarded(lambda: batched([crop]) if batched else [self._reader(crop)], 1)[0]
+        batched = getattr(self.reader, "read_batch", None)
+        return self._guarded(lambda: batched([crop]) if batched else [self.reader(crop)], 1)[0]
 
     def read_all(self, crops: Sequence[np.ndarray], pool: Workers) -> list[list[Reading]]:
-        if crops and hasattr(self._reader, "read_batch"):
-            return self._guarded(lambda: self._reader.read_batch(crops), len(crops))
+        if crops and hasattr(self.reader, "read_batch"):
+            return self._guarded(lambda: self.reader.read_batch(crops), len(crops))
         return serving([self], pool).map(self.read, crops)
 
     def _guarded(self, call: Callable[[], Any], count: int) -> list[list[Reading]]:

@@ -1,16 +1,31 @@
 """The crop of a line of text: upright, straight and of one height."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from vision_text.core.crops import cut
-from vision_text.core.geometry import grown, quad_of_xyxy, sides
+from vision_text.core.geometry import axes, grown, quad_of_xyxy, sides, turned
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.reading.binarize import styled
 
 END_MARGIN, SIDE_MARGIN = 0.35, 0.14  # in heights of the line
 WIDEST = 200  # heights; a longer line is squeezed
+
+
+def flipped(region: Region) -> Region:
+    return replace(region, quad=turned(region.quad, 2), bend=-region.bend)
+
+
+def direction(quad: np.ndarray) -> np.ndarray:
+    return axes(quad)[0] / max(sides(quad)[0], 1e-6)
+
+
+def support(region: Region, directions: np.ndarray) -> int:
+    """How many of the directions are this line's too."""
+    return int((directions @ direction(region.quad) > 0.7).sum())
 
 
 def line_crop(pyramid: Pyramid, region: Region, height: int) -> np.ndarray:
@@ -28,6 +43,11 @@ def line_crop(pyramid: Pyramid, region: Region, height: int) -> np.ndarray:
     lean = (y - height / 2) * 4 * sag * across / width  # letters stand on the curve
     below = y + room + region.bend * zoom - sag * across**2
     return cv2.remap(wide, np.float32(x + lean), np.float32(below), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def may_be_stacked(region: Region) -> bool:
+    (x, y), (length, thickness) = axes(region.quad)[0], sides(region.quad)
+    return region.kind == "text" and abs(y) >= 2 * abs(x) and length >= 1.8 * thickness
 
 
 def unstacked(crop: np.ndarray) -> np.ndarray | None:

@@ -1,19 +1,19 @@
 """Reads lines of text, and regions of a user's own kinds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from vision_text.core.geometry import axes, sides, turned
+from vision_text.core.geometry import sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
 from vision_text.reading.guard import GuardedReader
-from vision_text.reading.lines import line_crop, unstacked
+from vision_text.reading.lines import direction, flipped, line_crop, may_be_stacked, support, unstacked
 
-SUPPORT, PATTERN_SUPPORT = 0.88, 1.12  # the locator's score that leaves a confidence as it is
+BACKING, PATTERN_BACKING = 0.88, 1.12  # the locator's score that leaves a confidence as it is
 SURE = 0.95  # the recogniser makes fair sense of some text upside down, but not this much
 CLEARLY_BETTER = 0.4  # by which another orientation must beat the likelier one, shared among its characters
 CLEAR = 0.88  # a line of this clarity that does not read is turned over, whatever its neighbours say
@@ -46,14 +46,14 @@ class TextReading:
         text = found.text or " "
         is_pattern = len(text) > 5 and max(map(text.count, set(text))) > 0.7 * len(text)  # rivets read as "8888888"
         is_pattern |= len(text) == 1 and not text.isascii()  # of thousands of signs, one fits any shape
-        support = region.score / (PATTERN_SUPPORT if is_pattern else SUPPORT)
-        return region.kind != "text" or found.confidence * support**3 >= min(self.min_confidence, 0.5)
+        backing = region.score / (PATTERN_BACKING if is_pattern else BACKING)
+        return region.kind != "text" or found.confidence * backing**3 >= min(self.min_confidence, 0.5)
 
     def _best_readings(self, reader: GuardedReader, pyramid: Pyramid, regions: list[Region]) -> dict[Region, Detection]:
         """Upright wins unless the line reads clearly better turned over, or the lines that run with it do."""
 
         def read(lines: list[Region], flip: bool = False) -> dict[Region, Detection]:
-            ways = [_flipped(line) if flip else line for line in lines]
+            ways = [flipped(line) if flip else line for line in lines]
             found = self._read(reader, [(way, self.crop(pyramid, way, reader.height)) for way in ways])
             return dict(zip(lines, found, strict=True))
 
@@ -61,12 +61,12 @@ class TextReading:
         upright = _directions(best, SURE)
         unsure = [r for r in regions if r.kind == "text" and not r.oriented and best[r].confidence < SURE]
         # Where nothing speaks for their direction, the two clearest lines are tried for all.
-        probes = sorted((r for r in unsure if not _support(r, upright)), key=lambda region: -_clarity(region))[:2]
+        probes = sorted((r for r in unsure if not support(r, upright)), key=lambda region: -_clarity(region))[:2]
         others = read(
             [r for r in unsure if r in probes or (_clarity(r) > CLEAR and best[r].confidence < 0.5)], flip=True
         )
         turned_over = _directions({r: found for r, found in others.items() if _is_better(found, best[r])}, 0.8)
-        with_them = [r for r in regions if _support(_flipped(r), turned_over) > _support(r, upright)]
+        with_them = [r for r in regions if support(flipped(r), turned_over) > support(r, upright)]
         others |= read([region for region in with_them if region not in others], flip=True)
         for region, found in others.items():
             if _is_better(found, best[region]) or (region in with_them and _merit(found) > 0.9 * _merit(best[region])):
@@ -78,10 +78,9 @@ class TextReading:
         return best
 
     def _stacked(self, pyramid: Pyramid, region: Region, height: int) -> Attempt | None:
-        (x, y), (length, thickness) = axes(region.quad)[0], sides(region.quad)
-        if region.kind != "text" or abs(y) < 2 * abs(x) or length < 1.8 * thickness:
+        if not may_be_stacked(region):
             return None
-        downwards = region if y > 0 else _flipped(region)
+        downwards = region if direction(region.quad)[1] > 0 else flipped(region)
         crop = unstacked(self.crop(pyramid, downwards, height))
         return None if crop is None else (downwards, crop)
 
@@ -105,24 +104,12 @@ def _is_better(found: Detection, than: Detection) -> bool:
     return _merit(found) > _merit(than) + CLEARLY_BETTER / max(1, len(found.text or ""))
 
 
-def _flipped(region: Region) -> Region:
-    return replace(region, quad=turned(region.quad, 2), bend=-region.bend)
-
-
 def _clarity(region: Region) -> float:
     """Near 1 for a line that is surely text, and long and large enough to be read."""
     length, height = sides(region.quad)
     return region.score * min(1, 0.7 + 0.1 * length / height) * min(1, 0.5 + height / 40)
 
 
-def _direction(quad: np.ndarray) -> np.ndarray:
-    return axes(quad)[0] / max(sides(quad)[0], 1e-6)
-
-
 def _directions(readings: dict[Region, Detection], least: float) -> np.ndarray:
     """Those in which a word was read this well."""
-    return np.array([_direction(found.quad) for found in readings.values() if _merit(found) >= least]).reshape(-1, 2)
-
-
-def _support(region: Region, directions: np.ndarray) -> int:
-    return int((directions @ _direction(region.quad) > 0.7).sum())
+    return np.array([direction(found.quad) for found in readings.values() if _merit(found) >= least]).reshape(-1, 2)

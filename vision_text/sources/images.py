@@ -44,6 +44,8 @@ def _without_pillows_limit() -> Iterator[None]:
 
 def _open(path: Path | IO[bytes]) -> Image.Image:
     with _without_pillows_limit():
+        with suppress(UnidentifiedImageError):  # loading the other decoders takes as long as reading a code
+            return Image.open(path, formats=("JPEG", "PNG"))
         return Image.open(path, formats=_formats())
 
 

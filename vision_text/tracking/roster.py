@@ -41,7 +41,13 @@ class Roster:
         track.vote(reading, 1 if is_whole else 0.2)
         winner = track.winner()
         if content(winner) == content(reading):
-            placed = replace(region, quad=reading.quad, oriented=True, score=track.region.score)
+            # A longer box around the same text has only taken in an edge.
+            is_padded = track.shown and content(track.shown) == content(reading) and track.is_outgrown_by(reading.quad)
+            placed = replace(
+                track.region if is_padded else replace(region, quad=reading.quad),
+                oriented=True,
+                score=track.region.score,
+            )
             track.anchor(placed, Template(pyramid, placed))
         if track.shown is not None:
             if content(winner) != content(track.shown):

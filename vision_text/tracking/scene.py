@@ -82,9 +82,10 @@ class Scene:
         expected = cv2.warpAffine(self._searched, warp, size, borderMode=cv2.BORDER_REPLICATE)
         moved = np.abs(self._since_search - np.eye(3))[:2] @ (*size, 1)
         mask = _differing(expected, self._grey, slack=moved.max() > 0.3).view(np.uint8)
+        unwatched = np.ones_like(mask)
         for quad in watched:
-            cv2.fillConvexPoly(mask, np.rint(quad / self._scale).astype(np.int32), (0,))
-        return cv2.dilate(mask, np.ones((2 * BLOCK + 1,) * 2, np.uint8))[::BLOCK, ::BLOCK]
+            cv2.fillConvexPoly(unwatched, np.rint(quad / self._scale).astype(np.int32), (0,))
+        return (cv2.dilate(mask & unwatched, np.ones((2 * BLOCK + 1,) * 2, np.uint8)) & unwatched)[::BLOCK, ::BLOCK]
 
 
 def _differing(before: np.ndarray, now: np.ndarray, slack: bool = False) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,6 +20,7 @@ SETTLED = 25.0  # votes after which only a better view is read: one all but cert
 MOST_DISAGREEING = 5
 LONGEST_HANDOVER = 10  # frames
 BALLOTS = 7
+STRONG, OVERRULING = 8.0, 4  # the votes of a strong ballot, and how many in a row make all before them void
 OVERTAKE = 1.25  # how far a rival's votes must lead before the text changes
 
 Content = tuple[str | None, bytes | None]
@@ -42,10 +44,12 @@ class Track:
     frames_unread: int = 0
     frames_doubted: int = 0  # for which its pixels have not shown what was read
     doubted_since: float = 0.0
+    _was_drifting: bool = False  # when it was last read
     _calm: float = 0.0  # the change in the last frame without doubt
     _unrest: float = 0.015  # and how much that varies from frame to frame
 
     def __post_init__(self) -> None:
+        self.sighting = Sighting(self.quad, 1.0, 0.0, 0.0)
         self.anchor(self.region, self.template)
 
     @property
@@ -67,6 +71,7 @@ class Track:
 
     def anchor(self, region: Region, template: Template) -> None:
         """Takes the present view as the one to compare with."""
+        self._was_drifting = self.sighting.change > DRIFTED
         self.region, self.template, self.sighting = region, template, Sighting(region.quad, 1.0, 0.0, 0.0)
         self.frames_doubted, self.frames_unread, self._calm = 0, 0, SAME_VIEW
 
@@ -86,22 +91,35 @@ class Track:
         """Whether the other's content came as this one's went, with neither a gap nor a cut between them."""
         return other.since <= self.doubted_since and self.frames_doubted <= LONGEST_HANDOVER
 
+    def is_outgrown_by(self, quad: np.ndarray) -> bool:
+        length, height = sides(self.quad)
+        return self.region.kind == "text" and sides(quad)[0] > length + 0.3 * height
+
     def inherit(self, other: "Track") -> None:
         """From a track that was doubted for nothing, so that the same unrest does not cause doubt again."""
         self.ballots.extendleft(list(other.ballots)[-3:])
         self.reads, self.since, self._unrest = other.reads, other.since, other._unrest + 0.03
 
     def vote(self, reading: Detection, weight: float) -> None:
-        """A good reading of a whole line voids those of its fragments."""
         if reading.kind == "code" and reading.text and reading.format not in LINEAR:
             self.ballots.clear()  # error correction has vouched for it
         self.ballots.append((reading, weight / (1.02 - reading.confidence) if reading.text is not None else 1e-3))
-        wholes = [ballot.text or "" for ballot, _ in self.ballots if ballot.kind == "text" and ballot.confidence > 0.9]
-        for ballot in list(self.ballots):
-            if any(ballot[0].text != whole and (ballot[0].text or "") in whole for whole in wholes):
-                self.ballots.remove(ballot)
+        if self._streak >= OVERRULING:
+            self.ballots = deque(list(self.ballots)[-OVERRULING:], BALLOTS)
+
+    @property
+    def _streak(self) -> int:
+        """How many of the last ballots are strong, and agree."""
+        agreeing = takewhile(
+            lambda b: b[1] > STRONG and content(b[0]) == content(self.ballots[-1][0]), reversed(self.ballots)
+        )
+        return sum(1 for _ in agreeing)
 
     def votes(self, reading: Detection) -> list[float]:
+        """A good reading of a whole line voids those of its fragments."""
+        wholes = (ballot.text or "" for ballot, _ in self.ballots if ballot.kind == "text" and ballot.confidence > 0.9)
+        if any(reading.text != whole and (reading.text or "") in whole for whole in wholes):
+            return []
         return [votes for ballot, votes in self.ballots if content(ballot) == content(reading)]
 
     def winner(self) -> Detection:
@@ -127,6 +145,10 @@ class Track:
             has_drifted = self.sighting.change > DRIFTED and self.frames_unread >= 4
             if self.region.kind == "code":
                 return has_drifted
+            if content(self.ballots[-1][0]) != content(self.shown) and self._streak:
+                return True  # it may have changed too slowly to be doubted
+            # What was drifting may have faded out since, and that last step is a small one.
+            has_drifted |= self._was_drifting and self.sighting.change > SAME_VIEW and self.frames_unread >= 4
             if self.is_settled:
                 return has_drifted or (closer and self.shown.confidence < 0.98)
         is_likely_code = self.region.kind == "code" and self.region.score > 0.5  # the next frame may be sharp

@@ -98,10 +98,9 @@ class Tracker:
         known = {track: shared_area(region.quad, track.quad) for track in near if not track.is_blank}
         if sum(known.values()) > 0.35 * area(region.quad):
             track = max(known, key=known.__getitem__)
-            (length, height), is_alone = sides(track.quad), len(known) == 1
-            if region.kind == "text" and is_alone and track.reads:
+            if region.kind == "text" and len(known) == 1 and track.reads:
                 # A fresh box may hold more of the line, and its reading does not repeat the old box's mistakes.
-                is_longer = sides(region.quad)[0] > length + 0.3 * height
+                is_longer = track.is_outgrown_by(region.quad)
                 is_wanted = is_longer or (not track.is_settled and iou(region.quad, track.quad) > 0.6)
                 return track if is_wanted and track.frames_unread >= min(2 * track.reads, 24) else None
             return track if track.shown and track.shown.text is None and track.is_due else None

@@ -15,7 +15,6 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY = 500  # steps
 WARM_UP = 100  # steps
-DECAY_SHARE = 0.5  # the learning rate falls to zero over this last part of the steps
 AVERAGING = 0.997
 
 
@@ -38,9 +37,9 @@ class Muon(torch.optim.Optimizer):
             kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(kernel.shape), alpha=group["lr"])
 
 
-def schedule(steps: int) -> list[float]:
-    """For each step, the share of the full learning rate."""
-    return [min(step / WARM_UP, 1, (steps + 1 - step) / (DECAY_SHARE * steps)) for step in range(1, steps + 1)]
+def schedule(steps: int, decay_share: float) -> list[float]:
+    """For each step, the share of the full learning rate. It falls to zero over the last `decay_share` of them."""
+    return [min(step / WARM_UP, 1, (steps + 1 - step) / (decay_share * steps)) for step in range(1, steps + 1)]
 
 
 def fit(network: nn.Module, losses_at: Callable[[int], Tensor], paces: Sequence[float], out: Path, state: Path) -> None:

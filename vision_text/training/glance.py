@@ -1,7 +1,8 @@
 """Training of the glance network."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from vision_text.training.synthesis.crops import Crop
 
 BATCH, BATCHES = 48, 40  # so many batches are drawn at once and sorted by length, so that none needs padding
 UPSIDE_DOWN = 5  # crops of each batch
+HOPELESS = 1.2  # the loss for each character from which a crop counts less
 INDICES = {sign: index for index, sign in enumerate(ALPHABET)}
 
 
@@ -25,8 +27,7 @@ def train_glance(draw: Callable[[Generator], Crop], steps: int, seed: int, out: 
     torch.manual_seed(seed)
     network = GlanceNetwork().to(memory_format=torch.channels_last)
 
-    @lru_cache(1)
-    def batches(number: int) -> list[list[Crop]]:
+    def drawn(number: int) -> list[list[Crop]]:
         rng = np.random.default_rng([seed, number])
         crops = sorted((draw(rng) for _ in range(BATCH * BATCHES)), key=lambda crop: crop.aspect)
         return [
@@ -34,13 +35,17 @@ def train_glance(draw: Callable[[Generator], Crop], steps: int, seed: int, out: 
         ]
 
     def losses_at(step: int) -> Tensor:
-        crops = batches(step // BATCHES)[step % BATCHES]
+        number = step // BATCHES
+        batches, _ = ordered(number), ordered(number + 1)
+        crops = batches.result()[step % BATCHES]
         width = 8 * round(np.mean([crop.aspect for crop in crops]) * HEIGHT * STRETCH / 8)
         planes = np.stack([plane(crop.image, width) for crop in crops])
         planes[:UPSIDE_DOWN] = planes[:UPSIDE_DOWN, ::-1, ::-1]
         return _losses(*network(torch.from_numpy(planes)[:, None]), [crop.text for crop in crops])
 
-    fit(network, losses_at, schedule(steps), out, state)
+    with ThreadPoolExecutor(1) as painter:
+        ordered = lru_cache(2)(partial(painter.submit, drawn))
+        fit(network, losses_at, schedule(steps, decay_share=0.8), out, state)
 
 
 def _losses(signs: Tensor, upside_down: Tensor, texts: list[str]) -> Tensor:
@@ -48,7 +53,11 @@ def _losses(signs: Tensor, upside_down: Tensor, texts: list[str]) -> Tensor:
     spelt = [_spelt(text) for text in texts[UPSIDE_DOWN:]]
     wanted = torch.tensor([index for indices in spelt for index in indices], dtype=torch.long)
     lengths = [signs.shape[1]] * len(spelt), [len(indices) for indices in spelt]
-    spelling = functional.ctc_loss(signs[UPSIDE_DOWN:].transpose(0, 1), wanted, *lengths, 0, "sum", True)
+    spelling = functional.ctc_loss(signs[UPSIDE_DOWN:].transpose(0, 1), wanted, *lengths, 0, "none", True)
+    # Some crops come out unreadable, and their noise would drown what the others teach.
+    spelling = (
+        spelling @ (HOPELESS * (torch.tensor(lengths[1]) + 1) / spelling.detach().clamp(min=1e-3)).clamp(max=1) ** 2
+    )
     is_turned, has_text = torch.arange(len(texts)) < UPSIDE_DOWN, torch.tensor([bool(text) for text in texts])
     way_up = functional.binary_cross_entropy_with_logits(upside_down, is_turned.float(), has_text.float())
     return torch.stack([spelling / (len(wanted) + len(spelt)), 0.5 * way_up])

@@ -34,7 +34,7 @@ def train_lines(
         return _losses(*network(image.permute(0, 3, 1, 2).float()), *wanted)
 
     on_tiles = np.linspace(TILE_PACE, 0, round(TILE_SHARE * steps), endpoint=False).tolist()
-    fit(network, losses_at, schedule(steps) + on_tiles, out, state)
+    fit(network, losses_at, schedule(steps, decay_share=0.5) + on_tiles, out, state)
 
 
 def _batch(

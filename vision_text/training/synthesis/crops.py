@@ -75,11 +75,11 @@ class Crops:
         if self._backgrounds and rng.random() < 0.4:
             share = rng.uniform(0, 0.3)
             image = cv2.addWeighted(image, 1 - share, self._scenery(*image.shape[1::-1], rng), share, 0)
-        return Crop(photographed(image, rng), text)
+        return Crop(photographed(image, rng) if rng.random() < 0.75 else image, text)
 
     def _drawn(self, number: int) -> tuple[np.ndarray, str]:
         rng = np.random.default_rng([self._seed, number, 1])
-        script = rng.choice(["latin", "european", "han", "segments"], p=[0.9, 0.07, 0.02, 0.01])
+        script = rng.choice(["latin", "european", "han", "segments"], p=[0.86, 0.07, 0.06, 0.01])
         script, text = script if script in families() else "latin", phrase(self._vocabulary, rng)
         if script == "european":
             text = with_foreign_sign(text, rng)

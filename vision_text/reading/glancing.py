@@ -1,0 +1,82 @@
+"""A first look at each line with the glance network, which spares the reader what is plain and what is hopeless."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from vision_text.core.geometry import sides
+from vision_text.core.pyramid import Pyramid
+from vision_text.core.result import Detection, Readings, Region
+from vision_text.reading.glance import CROP_HEIGHT, OTHER, Glance, Glimpse
+from vision_text.reading.lines import direction, flipped, line_crop, may_be_stacked, support
+from vision_text.reading.text import TextReading
+
+SURE = 0.85  # the chance of a line's worst word from which no reader is asked
+SHORTEST = 3  # characters; fewer are too easily seen in any shape
+ILLEGIBLE = 0.35
+SMALL = 30
+UPRIGHT = -5.0  # the log-odds of being upside down below which the other way up is not tried
+DECISIVE = 3.0  # by which those of the two ways must differ
+
+
+class Look(NamedTuple):
+    way: Region  # `oriented` if the network is sure of it
+    glimpse: Glimpse
+    other: Glimpse | None = None  # turned over, where that is as likely
+
+
+@dataclass
+class Glancing:
+    glance: Glance
+    then: TextReading
+
+    def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+        looks = self.then.workers.map(partial(self._look, pyramid), regions)
+        known = np.reshape(
+            [direction(way.quad) for way, seen, _ in looks if way.oriented and len(seen.text) > 2], (-1, 2)
+        )
+        looks = [_with_its_neighbours(look, known) for look in looks]
+        readings: Readings = {}
+        for way, seen, _ in looks:
+            if self._is_plain(way, seen):
+                readings[way] = [Detection("text", seen.text, seen.confidence, way.quad, reader="glance")]
+            elif _is_hopeless(way, seen):
+                readings[way] = []
+        readings |= self.then(pyramid, [look.way for look in looks if look.way not in readings])
+        return {region: readings[look.way] for region, look in zip(regions, looks, strict=True)}
+
+    def _look(self, pyramid: Pyramid, region: Region) -> Look:
+        crop = line_crop(pyramid, region, CROP_HEIGHT)
+        seen = self.glance.glimpse(crop)
+        if region.oriented or seen.upside_down < UPRIGHT:
+            return Look(replace(region, oriented=True), seen)
+        other = self.glance.glimpse(np.rot90(crop, 2))
+        if seen.upside_down - other.upside_down > DECISIVE:
+            return Look(replace(flipped(region), oriented=True), other)
+        return Look(replace(region, oriented=other.upside_down - seen.upside_down > DECISIVE), seen, other)
+
+    def _is_plain(self, way: Region, seen: Glimpse) -> bool:
+        allowed = self.then.allow is None or set(seen.text) <= {" ", *self.then.allow}
+        is_sure = seen.chance >= SURE and seen.confidence >= self.then.min_confidence
+        return is_sure and allowed and way.oriented and len(seen.text) >= SHORTEST and OTHER not in seen.text
+
+
+def _with_its_neighbours(look: Look, known: np.ndarray) -> Look:
+    """A line that reads both ways, such as "98", runs as the others do."""
+    if look.way.oriented or look.other is None:
+        return look
+    lead = support(look.way, known) - support(flipped(look.way), known)
+    way, seen = (look.way, look.glimpse) if lead >= 0 else (flipped(look.way), look.other)
+    return Look(replace(way, oriented=lead != 0), seen)
+
+
+def _is_hopeless(way: Region, seen: Glimpse) -> bool:
+    return (
+        seen.legibility < ILLEGIBLE
+        and OTHER not in seen.text
+        and sides(way.quad)[1] < SMALL
+        and not may_be_stacked(way)
+    )
