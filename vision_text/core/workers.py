@@ -33,6 +33,13 @@ def in_order(executor: Executor, work: Callable[[T], R], items: Iterable[T], ahe
             future.cancel()
 
 
+def _taken(queue: deque[T]) -> T | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
+
+
 class Workers:
     """Results come in the order of the items. Work that is started from a worker stays on that worker."""
 
@@ -42,8 +49,24 @@ class Workers:
         self._local = threading.local()
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        pool = self._pool_for(items)
-        return list(pool.map(work, items) if pool else map(work, items))
+        """The caller works too, so that short work is done before another thread has even woken."""
+        if not (pool := self._pool_for(items)):
+            return list(map(work, items))
+        waiting, results = deque(enumerate(items)), {}
+
+        def drain() -> None:
+            while job := _taken(waiting):
+                results[job[0]] = work(job[1])
+
+        helpers = [pool.submit(drain) for _ in range(min(self.threads, len(items)) - 1)]
+        try:
+            drain()
+        finally:
+            waiting.clear()
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        return [results[index] for index in range(len(items))]
 
     def stream(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         pool = self._pool_for(items)

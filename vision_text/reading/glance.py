@@ -41,6 +41,7 @@ class Glimpse(NamedTuple):
     text: str
     chance: float  # that its worst word is right, to the last character
     legibility: float  # the chance of a typical character
+    foreign: float  # how many runs of other characters it expects
     upside_down: float  # the log-odds
 
     @property
@@ -69,7 +70,8 @@ class Glance:
         words = [_word(signs[start:stop], best[start:stop]) for start, stop in pairwise([0, *starts, len(best)])]
         text, chances = "".join(word for word, _ in words), [chance for _, chance in words]
         legibility = math.prod(chance ** (1 / max(1, len(text))) for chance in chances)
-        return Glimpse(" ".join(text.split()), min(chances), legibility, float(upside_down))
+        foreign = float(np.exp(signs[:, ALPHABET.index(OTHER)]).sum())
+        return Glimpse(" ".join(text.split()), min(chances), legibility, foreign, float(upside_down))
 
 
 def _word(signs: np.ndarray, best: list[int]) -> tuple[str, float]:

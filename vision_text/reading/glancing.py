@@ -16,8 +16,8 @@ from vision_text.reading.text import TextReading
 
 SURE = 0.85  # the chance of a line's worst word from which no reader is asked
 SHORTEST = 3  # characters; fewer are too easily seen in any shape
-ILLEGIBLE = 0.35
-SMALL = 30
+ILLEGIBLE, FOREIGN = 0.4, 0.2
+SMALL = 26  # pixels
 UPRIGHT = -5.0  # the log-odds of being upside down below which the other way up is not tried
 DECISIVE = 3.0  # by which those of the two ways must differ
 
@@ -74,9 +74,6 @@ def _with_its_neighbours(look: Look, known: np.ndarray) -> Look:
 
 
 def _is_hopeless(way: Region, seen: Glimpse) -> bool:
-    return (
-        seen.legibility < ILLEGIBLE
-        and OTHER not in seen.text
-        and sides(way.quad)[1] < SMALL
-        and not may_be_stacked(way)
-    )
+    """Small and a blur. A large line that makes no sense may be handwriting or another script."""
+    is_blur = seen.legibility < ILLEGIBLE and seen.foreign < FOREIGN
+    return is_blur and sides(way.quad)[1] < SMALL and not may_be_stacked(way)

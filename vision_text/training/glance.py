@@ -55,9 +55,8 @@ def _losses(signs: Tensor, upside_down: Tensor, texts: list[str]) -> Tensor:
     lengths = [signs.shape[1]] * len(spelt), [len(indices) for indices in spelt]
     spelling = functional.ctc_loss(signs[UPSIDE_DOWN:].transpose(0, 1), wanted, *lengths, 0, "none", True)
     # Some crops come out unreadable, and their noise would drown what the others teach.
-    spelling = (
-        spelling @ (HOPELESS * (torch.tensor(lengths[1]) + 1) / spelling.detach().clamp(min=1e-3)).clamp(max=1) ** 2
-    )
+    bearable = HOPELESS * (torch.tensor(lengths[1]) + 1)
+    spelling = spelling @ (bearable / spelling.detach().maximum(bearable)) ** 2
     is_turned, has_text = torch.arange(len(texts)) < UPSIDE_DOWN, torch.tensor([bool(text) for text in texts])
     way_up = functional.binary_cross_entropy_with_logits(upside_down, is_turned.float(), has_text.float())
     return torch.stack([spelling / (len(wanted) + len(spelt)), 0.5 * way_up])

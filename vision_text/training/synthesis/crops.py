@@ -87,8 +87,10 @@ class Crops:
             text = han_phrase(int(rng.integers(1, 6)), rng) + text[: pick((0, 0, 3), rng)].strip()
         elif script == "segments":
             text = f"{rng.uniform(0, 10 ** rng.integers(1, 6)):.{rng.integers(3)}f}"
-        spacing = pick((0, 0, 0, 0, 0, -0.03, 0.05, 0.12, 0.25), rng)
-        ink = ink_of(text, pick_font(script, FONT_SIZE, rng), spacing)
+        font = pick_font(script, FONT_SIZE, rng)
+        if font.getbbox("p")[3] < font.getbbox("x")[3] + 2:  # it has only capitals
+            text = text.upper()
+        ink = ink_of(text, font, spacing=pick((0, 0, 0, 0, 0, -0.03, 0.05, 0.12, 0.25), rng))
         return (ink, text) if len(ink) > 10 and ink.any() else self._drawn(number + DRAWN_LINES)
 
     def _among_others(self, ink: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:

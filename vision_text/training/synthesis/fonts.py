@@ -38,6 +38,6 @@ def pick_font(script: str, size: int, rng: Generator) -> ImageFont.FreeTypeFont:
     return _font(pick(family, rng), size)
 
 
-@lru_cache(512)
+@lru_cache(1024)
 def _font(path: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
