@@ -1,5 +1,7 @@
 import json
 from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -58,12 +60,18 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(name, tmp_path, monkeypatch)
 
 
 def test_the_line_network_trains_and_loads(folder, here):
-    from importlib.util import find_spec
-
-    require(find_spec("torch") and find_spec("onnx"), "the train-lines extra")
+    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
     cli("train", "lines", folder, "-o", "lines.onnx", "--scenes", 4, "--steps", 3)
     assert "lines" in read(sign("Museum"), model="lines.onnx").timings
     assert [path.name for path in here.iterdir()] == ["lines.onnx"]
+
+
+def test_the_glance_network_trains_and_loads(folder, here):
+    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    require(Path("/usr/share/dict/words").exists(), "a word list, such as Debian's wamerican")
+    cli("train", "glance", folder, "-o", "glance.onnx", "--steps", 3)
+    found = read(sign("Museum"), reader_options={"glance": {"model": "glance.onnx"}}).detections
+    assert [(each.text, each.reader) for each in found] == [("Museum", "rapidocr")]
 
 
 def test_evaluate_gives_the_measures_of_the_thesis(folder, here):
@@ -106,7 +114,7 @@ def test_the_shipped_models_are_small_and_have_cards():
     models = [*FOLDER.glob("*.npz"), *FOLDER.glob("*.onnx")]
     assert sum(path.stat().st_size for path in models) < 5_000_000
     assert all(f"vision-text train {path.stem} " in path.with_suffix(".md").read_text() for path in models)
-    assert len(models) == 4
+    assert len(models) == 5
 
 
 @pytest.mark.parametrize("field", range(11))

@@ -5,12 +5,12 @@ from typer import Argument, Option
 
 
 def train(
-    model: Annotated[str, Argument(help="text, code, classic, lines, or the kind of your own labels.")],
+    model: Annotated[str, Argument(help="text, code, classic, lines, glance, or the kind of your own labels.")],
     folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders of pictures with a truth.jsonl.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model: .npz, or .onnx for lines.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model: .npz, or .onnx for a network.")],
     seed: Annotated[int, Option(min=0, help="Fixes every random choice.")] = 0,
     scenes: Annotated[int | None, Option(min=0, metavar="N", help="Synthetic scenes to add.")] = None,
-    steps: Annotated[int | None, Option(min=1, metavar="N", help="Lines: steps of training.")] = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Networks: steps of training.")] = None,
     positives: Annotated[int | None, Option(min=100, metavar="N", help="Cascades: windows of each class.")] = None,
     stages: Annotated[str | None, Option(metavar="N,N,...", help="Cascades: the trees of each stage.")] = None,
     depth: Annotated[int | None, Option(min=1, max=8, help="Cascades: of the trees; 1 gives stumps.")] = None,
@@ -18,7 +18,7 @@ def train(
     hit_rate: Annotated[float | None, Option(min=0.1, max=1, help="Cascades: the share of positives to pass.")] = None,
     features: Annotated[str | None, Option(metavar="NAMES", help="Cascades: the feature families to use.")] = None,
 ) -> None:
-    """Train a cascade or the line network. The same command goes on from where it was interrupted.
+    """Train a cascade or a network. The same command goes on from where it was interrupted.
 
     \b
     vision-text train text signs/ street/ backgrounds/ -o text.npz
@@ -40,7 +40,7 @@ def train(
         "stages": stages and tuple(map(int, stages.split(","))),
         "families": features and tuple(features.split(",")),
     }
-    with needing_extra("train-lines" if is_network else "train"):
+    with needing_extra("train-networks" if is_network else "train"):
         from vision_text.training.runs import train_model
 
         train_model(
@@ -52,4 +52,5 @@ def train(
             steps,
             {k: v for k, v in (changes | lists).items() if v is not None},
         )
-    tell(f"The model is {output}; use it with --model")
+    option = f"--reader-option glance.model={output}" if model.lower() == "glance" else "--model"
+    tell(f"The model is {output}; use it with {option}")

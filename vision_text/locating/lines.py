@@ -20,6 +20,7 @@ LINE_SCORE, SMALL_SCORE = 0.8, 0.84  # from which a line is read
 LARGE = 18  # pixels of the frame
 RIM = 2  # pixels from its box at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
+TALL, COSTLY = 18, 60_000  # a line this high gets no box this large, as the next level has it for a quarter
 BEST_HEIGHT = 15.0  # pixels; a line is best seen on the level where it is about this high
 SIZE_PENALTY = 0.1  # on its score, for being off that height
 WHOLE_BONUS = 0.08  # the score that a whole line may have less than a fragment of it
@@ -29,7 +30,7 @@ UPRIGHT_ODDS = 4.0  # the log-odds for a level line being upright, before any ev
 def find_lines(
     network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile], search: Search
 ) -> list[Region]:
-    largest_first = sorted(tiles, key=lambda tile: -math.prod(tile.xyxy[2:] - tile.xyxy[:2]))
+    largest_first = sorted(tiles, key=lambda tile: -_pixels(tile.xyxy))
     found = workers.map(partial(_tile_lines, network, pyramid, search, GROWTH), largest_first)
     worthwhile = [line for lines in found for line in lines if _is_worth_reading(line)]
     return [_oriented(line) for line in _best_of_overlapping(worthwhile)]
@@ -61,10 +62,16 @@ def _tile_lines(
         runs_out = [_is_at_a_cut(x, xs, width) or _is_at_a_cut(y, ys, height) for x, y in ends.tolist()]
         if growth and any(runs_out):
             longer = np.where(np.array(runs_out)[[0, 1, 1, 0], None], grown(quad, growth[0], 0), quad)
-            further.append(xyxy_of(longer) + CONTEXT // 2 * OUTWARDS)
+            box = xyxy_of(longer) + CONTEXT // 2 * OUTWARDS
+            if line.height < TALL or _pixels(box) < COSTLY:
+                further.append(box)
     for box in merged(np.array(further)):
         lines += _tile_lines(network, pyramid, search, growth[1:], Tile(tile.level, box.astype(int)))
     return lines
+
+
+def _pixels(xyxy: np.ndarray) -> float:
+    return math.prod(xyxy[2:] - xyxy[:2])
 
 
 def _crosses(ends: np.ndarray, mask: np.ndarray) -> bool:
