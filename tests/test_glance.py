@@ -31,9 +31,8 @@ def test_small_signs_are_kept(text, pipeline):
 
 
 def test_small_chinese_is_not_taken_for_a_blur(pipeline):
-    assert texts(pipeline.read(sign("欢迎光临北京", font=system_font("NotoSansCJK-Regular.ttc", 18)))) == [
-        "欢迎光临北京"
-    ]
+    image = sign("欢迎光临北京", font=system_font("NotoSansCJK-Regular.ttc", 18))
+    assert texts(pipeline.read(image)) == ["欢迎光临北京"]
 
 
 def test_a_number_lies_as_its_neighbours_do(pipeline):

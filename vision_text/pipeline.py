@@ -18,6 +18,7 @@ from vision_text.core.result import Event, Result
 from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers, default_threads
 from vision_text.graph import Graph
+from vision_text.reading.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
 from vision_text.sources import is_bag, recording, with_last_marked
@@ -40,6 +41,7 @@ class Pipeline:
         self._workers, self._tracker = Workers(self.settings.threads or default_threads()), Tracker()
         wiring = Wiring(self.settings, self._workers)
         self.cascades, self._readers = wiring.cascades, wiring.readers
+        self._unprepared = list(self._readers)
         self._still = self._graph(wiring.stages(None))
         self._stream = self._graph(wiring.stages(self._tracker)) if self.settings.track else self._still
         self._count, self._epoch = 0, monotonic()
@@ -73,6 +75,8 @@ class Pipeline:
         if frame.source is None and not frame.still:
             frame = replace(frame, index=self._count, time=frame.time if time is None else float(time))
             self._count += 1
+        if not frame.still:  # a fallback that loaded on first use would stall the stream in its middle
+            self._prepare_readers()
         values, timings = (self._still if frame.still else self._stream).run(frame=frame)
         events = values["events"] + (self.flush() if frame.last and not frame.still else [])
         age = None if frame.captured is None else monotonic() - frame.captured
@@ -131,8 +135,12 @@ class Pipeline:
         ) as rehearsal:
             for image in sample_frames(2):
                 rehearsal.process(image)
-        for each in self._readers:
-            each.prepare()
+        mended(np.ones((16, 16), bool))  # the sample has no Data Matrix
+        self._prepare_readers()
+
+    def _prepare_readers(self) -> None:
+        while self._unprepared:
+            self._unprepared.pop().prepare()
 
     def flush(self) -> list[Event]:
         """Ends the open tracks."""

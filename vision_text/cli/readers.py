@@ -18,7 +18,7 @@ def reader_states() -> Iterator[tuple[str, str, str | None]]:
         kind, fault = "?", None
         try:
             kind = getattr(find_reader(name), "kind", "text")
-            load_reader(name, {}, {}).prepare()
+            getattr(load_reader(name, {}, {}).reader, "prepare", lambda: None)()
         except VisionTextError as error:
             fault = str(error)
         yield name, kind, fault

@@ -12,9 +12,7 @@ CELL = 4  # pixels
 BORDER = 16  # pixels added around a level, so that windows can be centred on its edge
 INTENSITY, SQUARE, EDGE_X, EDGE_Y, EDGE_XY, EDGE_RISING, EDGE_FALLING, EDGE_COLOUR = range(8)
 CHANNELS = 8
-EDGE_STEPS = np.array(
-    [(EDGE_X, 1, 0), (EDGE_Y, 0, 1), (EDGE_RISING, 1, 1), (EDGE_FALLING, 1, -1)], np.int16
-)  # and their steps
+EDGE_STEPS = np.array([(EDGE_X, 1, 0), (EDGE_Y, 0, 1), (EDGE_RISING, 1, 1), (EDGE_FALLING, 1, -1)], np.int16)
 CELL_CENTRES = np.array([[CELL, 0, CELL / 2 - BORDER], [0, CELL, CELL / 2 - BORDER]])  # in the level's pixels
 SMALL_LEVEL = 40_000  # pixels; it is quicker to do all of it than to lay a mask over it
 
@@ -65,48 +63,57 @@ def _integrate(
     colour: np.ndarray, half: np.ndarray, wanted: np.ndarray, grey: np.ndarray, sums: np.ndarray, scratch: tuple
 ) -> None:
     """Each run of wanted cells adds to whatever lies above it: the differences within a window undo that too."""
-    # Each inner loop does one narrow thing to one row, which is the form that LLVM vectorises.
-    count = wanted.shape[1]
-    gx, gy, colour_columns, room, cells = scratch
+    gx, gy, colour_columns, columns, cells = scratch
     for row in range(len(wanted)):
-        top, stop = CELL * row, 0
-        while stop < count:
-            start = stop
-            while start < count and not wanted[row, start]:
-                start += 1
-            stop, is_below_a_run = start, row > 0
-            while stop < count and wanted[row, stop]:
-                is_below_a_run &= wanted[row - 1, stop] > 0
-                stop += 1
-            if start == stop:
-                break
-            left, columns = CELL * start, room[: CELL * (stop - start)]
-            for y in range(top + 2 * is_below_a_run, top + CELL + 2):
+        start, stop = _next_run(wanted[row], np.int64(0))
+        while start < stop:
+            top, left, right = CELL * row, CELL * start, CELL * stop
+            has_top = row > 0 and wanted[row - 1, start] and _next_run(wanted[row - 1], start)[1] >= stop
+            for y in range(top + 2 if has_top else top, top + CELL + 2):
                 source = colour[min(max(y - BORDER - 1, 0), len(colour) - 1)]
-                _fill_grey(source, left - BORDER - 1, grey[y, left : CELL * stop + 2])
-            for y in range(CELL):
-                above, here, below = grey[top + y, left:], grey[top + y + 1, left:], grey[top + y + 2, left:]
-                _sobel(above, here, below, gx[y, : len(columns)], gy[y, : len(columns)])
-            a, b = grey[top + 1, left + 1 :], grey[top + 2, left + 1 :]
-            c, d = grey[top + 3, left + 1 :], grey[top + 4, left + 1 :]
-            for x in range(len(columns)):
-                columns[x] = a[x] + b[x] + c[x] + d[x]
-            _sum_cells(columns, cells[INTENSITY])
-            for x in range(len(columns)):
-                columns[x] = a[x] * a[x] + b[x] * b[x] + c[x] * c[x] + d[x] * d[x]
-            _sum_cells(columns, cells[SQUARE])
-            for edge in range(len(EDGE_STEPS)):
-                _edge_cells(gx, gy, EDGE_STEPS[edge, 1], EDGE_STEPS[edge, 2], columns, cells[EDGE_STEPS[edge, 0]])
-            for x in range(stop - start):
-                cells[EDGE_XY, x] = cells[EDGE_X, x] + cells[EDGE_Y, x]
+                _fill_grey(source, left - BORDER - 1, grey[y, left : right + 2])
+            _grey_cells(grey, top, left, gx, gy, columns[: right - left], cells)
             first = start - BORDER // CELL
             _colour_cells(half, (top - BORDER) // 2, first, colour_columns, cells[EDGE_COLOUR, : stop - start])
             for channel in range(CHANNELS):
-                before, after, running = sums[channel, row, start:], sums[channel, row + 1, start:], 0
-                after[0] = before[0]
+                above, below, running = sums[channel, row, start:], sums[channel, row + 1, start:], 0
+                below[0] = above[0]
                 for x in range(stop - start):
                     running += cells[channel, x]
-                    after[x + 1] = before[x + 1] + running
+                    below[x + 1] = above[x + 1] + running
+            start, stop = _next_run(wanted[row], stop)
+
+
+@inlined
+def _next_run(wanted: np.ndarray, start: int) -> tuple[int, int]:
+    while start < len(wanted) and not wanted[start]:
+        start += 1
+    stop = start
+    while stop < len(wanted) and wanted[stop]:
+        stop += 1
+    return start, stop
+
+
+@inlined
+def _grey_cells(
+    grey: np.ndarray, top: int, left: int, gx: np.ndarray, gy: np.ndarray, columns: np.ndarray, cells: np.ndarray
+) -> None:
+    # Each inner loop does one narrow thing to one row, which is the form that LLVM vectorises.
+    for y in range(CELL):
+        above, here, below = grey[top + y, left:], grey[top + y + 1, left:], grey[top + y + 2, left:]
+        _sobel(above, here, below, gx[y, : len(columns)], gy[y, : len(columns)])
+    a, b = grey[top + 1, left + 1 :], grey[top + 2, left + 1 :]
+    c, d = grey[top + 3, left + 1 :], grey[top + 4, left + 1 :]
+    for x in range(len(columns)):
+        columns[x] = a[x] + b[x] + c[x] + d[x]
+    _sum_cells(columns, cells[INTENSITY])
+    for x in range(len(columns)):
+        columns[x] = a[x] * a[x] + b[x] * b[x] + c[x] * c[x] + d[x] * d[x]
+    _sum_cells(columns, cells[SQUARE])
+    for edge in range(len(EDGE_STEPS)):
+        _edge_cells(gx, gy, EDGE_STEPS[edge, 1], EDGE_STEPS[edge, 2], columns, cells[EDGE_STEPS[edge, 0]])
+    for x in range(len(columns) // CELL):
+        cells[EDGE_XY, x] = cells[EDGE_X, x] + cells[EDGE_Y, x]
 
 
 @inlined
@@ -124,7 +131,7 @@ def _fill_grey(colour: np.ndarray, first: int, grey: np.ndarray) -> None:
 
 
 @inlined
-def _luma(colour: np.ndarray, at: int) -> int:
+def _luma(colour: np.ndarray, at: int) -> np.uint16:
     return np.uint16(29 * colour[at] + 150 * colour[at + 1] + 77 * colour[at + 2] + 128) >> 8
 
 

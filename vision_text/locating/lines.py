@@ -76,7 +76,8 @@ def _pixels(xyxy: np.ndarray) -> float:
 
 def _crosses(ends: np.ndarray, mask: np.ndarray) -> bool:
     """The line's ends are in shares of the frame."""
-    x, y = np.linspace(*ends * mask.shape[::-1], 32).astype(int).T
+    start, end = ends * mask.shape[::-1]
+    x, y = np.linspace(start, end, 32).astype(int).T
     return bool(mask[y.clip(0, len(mask) - 1), x.clip(0, mask.shape[1] - 1)].any())
 
 

@@ -62,6 +62,9 @@ class Glance:
         seen = self.glimpse(crop)
         return None if OTHER in seen.text else Reading(seen.text, seen.confidence)
 
+    def prepare(self) -> None:
+        self.glimpse(np.zeros((HEIGHT, HEIGHT, 3), np.uint8))
+
     def glimpse(self, crop: np.ndarray) -> Glimpse:
         width = STEP * max(4, round(crop.shape[1] / len(crop) * HEIGHT * STRETCH / STEP))
         (signs,), (upside_down,) = self._session.run(None, {"plane": plane(crop, width)[None, None]})

@@ -11,7 +11,7 @@ from vision_text.core.geometry import sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.reading.glance import CROP_HEIGHT, OTHER, Glance, Glimpse
-from vision_text.reading.lines import direction, flipped, line_crop, may_be_stacked, support
+from vision_text.reading.lines import direction, flipped, may_be_stacked, support
 from vision_text.reading.text import TextReading
 
 SURE = 0.85  # the chance of a line's worst word from which no reader is asked
@@ -35,21 +35,20 @@ class Glancing:
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
         looks = self.then.workers.map(partial(self._look, pyramid), regions)
-        known = np.reshape(
-            [direction(way.quad) for way, seen, _ in looks if way.oriented and len(seen.text) > 2], (-1, 2)
-        )
-        looks = [_with_its_neighbours(look, known) for look in looks]
+        settled = [direction(way.quad) for way, seen, _ in looks if way.oriented and len(seen.text) >= SHORTEST]
+        looks = [_with_its_neighbours(look, np.reshape(settled, (-1, 2))) for look in looks]
         readings: Readings = {}
         for way, seen, _ in looks:
-            if self._is_plain(way, seen):
-                readings[way] = [Detection("text", seen.text, seen.confidence, way.quad, reader="glance")]
+            found = Detection("text", seen.text, seen.confidence, way.quad, reader="glance")
+            if self._is_plain(way, seen) and self.then.accepts(way, found):
+                readings[way] = [found]
             elif _is_hopeless(way, seen):
                 readings[way] = []
         readings |= self.then(pyramid, [look.way for look in looks if look.way not in readings])
         return {region: readings[look.way] for region, look in zip(regions, looks, strict=True)}
 
     def _look(self, pyramid: Pyramid, region: Region) -> Look:
-        crop = line_crop(pyramid, region, CROP_HEIGHT)
+        crop = self.then.crop(pyramid, region, CROP_HEIGHT)
         seen = self.glance.glimpse(crop)
         if region.oriented or seen.upside_down < UPRIGHT:
             return Look(replace(region, oriented=True), seen)
@@ -59,16 +58,16 @@ class Glancing:
         return Look(replace(region, oriented=other.upside_down - seen.upside_down > DECISIVE), seen, other)
 
     def _is_plain(self, way: Region, seen: Glimpse) -> bool:
-        allowed = self.then.allow is None or set(seen.text) <= {" ", *self.then.allow}
-        is_sure = seen.chance >= SURE and seen.confidence >= self.then.min_confidence
-        return is_sure and allowed and way.oriented and len(seen.text) >= SHORTEST and OTHER not in seen.text
+        is_allowed = self.then.allow is None or set(seen.text) <= {" ", *self.then.allow}
+        is_spelt = len(seen.text) >= SHORTEST and OTHER not in seen.text
+        return is_allowed and is_spelt and way.oriented and seen.chance >= SURE
 
 
-def _with_its_neighbours(look: Look, known: np.ndarray) -> Look:
+def _with_its_neighbours(look: Look, settled: np.ndarray) -> Look:
     """A line that reads both ways, such as "98", runs as the others do."""
     if look.way.oriented or look.other is None:
         return look
-    lead = support(look.way, known) - support(flipped(look.way), known)
+    lead = support(look.way, settled) - support(flipped(look.way), settled)
     way, seen = (look.way, look.glimpse) if lead >= 0 else (flipped(look.way), look.other)
     return Look(replace(way, oriented=lead != 0), seen)
 

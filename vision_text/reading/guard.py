@@ -39,7 +39,10 @@ class GuardedReader:
 
     def prepare(self) -> None:
         """Lets a reader that loads its engine late do so now."""
-        getattr(self.reader, "prepare", lambda: None)()
+        try:
+            getattr(self.reader, "prepare", lambda: None)()
+        except Exception as error:
+            self._report(error)
 
     def read(self, crop: np.ndarray) -> list[Reading]:
         batched = getattr(self.reader, "read_batch", None)
@@ -58,10 +61,13 @@ class GuardedReader:
                 raise TypeError(f"it gave {len(answers)} answers for {count} crops")
             return answers
         except Exception as error:
-            if type(error) not in self._reported:
-                self._reported.add(type(error))
-                log.error("reader %s failed, and its crop is passed on: %s: %s", self.name, type(error).__name__, error)
+            self._report(error)
             return [[] for _ in range(count)]
+
+    def _report(self, error: Exception) -> None:
+        if type(error) not in self._reported:
+            self._reported.add(type(error))
+            log.error("reader %s failed, and its crops are passed on: %s: %s", self.name, type(error).__name__, error)
 
 
 def serving(readers: Sequence[GuardedReader], pool: Workers) -> Workers:

@@ -52,10 +52,8 @@ def in_reading_order(detections: list[Detection]) -> list[Detection]:
     # A long line that is slightly off the common angle has a box that is much higher than its letters.
     heights, middles = np.array([sides(found.quad)[1] for found in detections]), boxes[:, 1::2].mean(axis=1)
     boxes[:, 1], boxes[:, 3] = middles - heights / 2, middles + heights / 2
-    return [
-        box.detection
-        for box in _ordered([_Box(*box, each) for box, each in zip(boxes.tolist(), detections, strict=True)])
-    ]
+    placed = [_Box._make([*box, each]) for box, each in zip(boxes.tolist(), detections, strict=True)]
+    return [box.detection for box in _ordered(placed)]
 
 
 class _Box(NamedTuple):

@@ -129,7 +129,7 @@ def _edge_phases(crop: np.ndarray, polynomial: np.ndarray, sigma: float, phases:
                 a, b = phases[row, column, 2 * axis] * gain, phases[row, column, 2 * axis + 1] * gain
                 phases[row, column, 2 * axis], phases[row, column, 2 * axis + 1] = a, b
                 real, imaginary, length = real + a, imaginary + b, length + np.sqrt(a * a + b * b)
-        coherence = min(coherence, math.hypot(real, imaginary) / (length + 1e-6))
+        coherence = min(coherence, math.hypot(real, imaginary) / (float(length) + 1e-6))
     _blur(phases.reshape(side, 4 * side), int(2 * sigma), sigma, spare)
     return coherence
 

@@ -47,7 +47,7 @@ def looks_like_bits(values: np.ndarray) -> bool:
 def mended(light: np.ndarray) -> Cutout | None:
     """If the grid holds a QR code or a Data Matrix: that alone, upright, with its fixed patterns as they should be."""
     for grid in (light, ~light):
-        signs = cv2.copyMakeBorder(np.where(grid, *np.float32([1, -1])), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(1,))
+        signs = cv2.copyMakeBorder(grid * np.float32(2) - 1, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(1,))
         if code := _with_finders(grid, signs) or _with_border(grid, signs):
             return code
     return None

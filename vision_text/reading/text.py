@@ -37,13 +37,14 @@ class TextReading:
             unread = sorted((r for r in regions if not readings[r]), key=lambda r: -np.divide(*sides(r.quad)))
             best = self._best_readings(reader, pyramid, unread)
             for region, found in best.items():
-                if found.text and found.confidence >= self.min_confidence and self._is_credible(region, found):
+                if self.accepts(region, found):
                     readings[region].append(found)
         return readings
 
-    def _is_credible(self, region: Region, found: Detection) -> bool:
+    def accepts(self, region: Region, found: Detection) -> bool:
         """Readers see letters in foliage and fences. The less sure the locator is, the surer the reader must be."""
-        text = found.text or " "
+        if not (text := found.text) or found.confidence < self.min_confidence:
+            return False
         is_pattern = len(text) > 5 and max(map(text.count, set(text))) > 0.7 * len(text)  # rivets read as "8888888"
         is_pattern |= len(text) == 1 and not text.isascii()  # of thousands of signs, one fits any shape
         backing = region.score / (PATTERN_BACKING if is_pattern else BACKING)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -41,10 +41,11 @@ def train_glance(draw: Callable[[Generator], Crop], steps: int, seed: int, out: 
         width = 8 * round(np.mean([crop.aspect for crop in crops]) * HEIGHT * STRETCH / 8)
         planes = np.stack([plane(crop.image, width) for crop in crops])
         planes[:UPSIDE_DOWN] = planes[:UPSIDE_DOWN, ::-1, ::-1]
-        return _losses(*network(torch.from_numpy(planes)[:, None]), [crop.text for crop in crops])
+        signs, upside_down = network(torch.from_numpy(planes)[:, None])
+        return _losses(signs, upside_down, [crop.text for crop in crops])
 
     with ThreadPoolExecutor(1) as painter:
-        ordered = lru_cache(2)(partial(painter.submit, drawn))
+        ordered = lru_cache(2)(lambda number: painter.submit(drawn, number))
         fit(network, losses_at, schedule(steps, decay_share=0.8), out, state)
 
 

@@ -74,7 +74,7 @@ class Crops:
         image = _framed(paint, quad, log_uniform(rng, 19, 50), rng, stretch=log_uniform(rng, 0.65, 1.2))
         if self._backgrounds and rng.random() < 0.4:
             share = rng.uniform(0, 0.3)
-            image = cv2.addWeighted(image, 1 - share, self._scenery(*image.shape[1::-1], rng), share, 0)
+            image = cv2.addWeighted(image, 1 - share, self._scenery(image.shape[1], len(image), rng), share, 0)
         return Crop(photographed(image, rng) if rng.random() < 0.75 else image, text)
 
     def _drawn(self, number: int) -> tuple[np.ndarray, str]:
