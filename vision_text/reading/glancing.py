@@ -16,7 +16,8 @@ from vision_text.reading.text import TextReading
 
 SURE = 0.85  # the chance of a line's worst word from which no reader is asked
 SHORTEST = 3  # characters; fewer are too easily seen in any shape
-ILLEGIBLE, FOREIGN = 0.4, 0.2
+LEGIBLE, ILLEGIBLE = 0.7, 0.4
+FOREIGN = 0.2  # from which a line may be in another script
 SMALL = 26  # pixels
 UPRIGHT = -5.0  # the log-odds of being upside down below which the other way up is not tried
 DECISIVE = 3.0  # by which those of the two ways must differ
@@ -54,7 +55,9 @@ class Glancing:
             return Look(replace(region, oriented=True), seen)
         other = self.glance.glimpse(np.rot90(crop, 2))
         if seen.upside_down - other.upside_down > DECISIVE:
-            return Look(replace(flipped(region), oriented=True), other)
+            return Look(
+                replace(flipped(region), oriented=other.legibility > LEGIBLE and OTHER not in other.text), other
+            )
         return Look(replace(region, oriented=other.upside_down - seen.upside_down > DECISIVE), seen, other)
 
     def _is_plain(self, way: Region, seen: Glimpse) -> bool:

@@ -4,23 +4,40 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from fractions import Fraction
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
+from typing import NamedTuple
 
 import numpy as np
 
 from vision_text.core.errors import InputError
 from vision_text.core.ffmpeg import input_file, start_ffmpeg
 from vision_text.core.frame import Frame, check_size
+from vision_text.core.workers import in_order
 
 SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
+AHEAD = 3  # frames; a pipe holds less than one, so the decoder would otherwise wait while we read
 FRAME = re.compile(r"showinfo.* n: *\d+ pts: *(\S+) .* s:(\d+)x(\d+)")
 CLOCK = re.compile(r"showinfo.*config in time_base: (\d+/\d+), frame_rate: (\d+)/(\d+)")
 DURATION = re.compile(r"\[info\] +Duration: (\d+):(\d+):([\d.]+)")
 FAULT = re.compile(r"\[(?:error|fatal)\] (.*)|\[warning\] (.*corrupt.*)", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    time: float
+    width: int
+    height: int
+
+
+def _fetched(pipe: BufferedReader, header: Header) -> tuple[Header, np.ndarray | None]:
+    image = np.empty((header.height, header.width, 3), np.uint8)
+    return header, image if pipe.readinto(image.data) == image.size else None
 
 
 class VideoFile:
@@ -40,8 +57,8 @@ class VideoFile:
         source = "-loglevel", "level+info", *input_file(self.path, self.start, self.end), "-map", "0:V:0"
         # Packets are renumbered, as the raw output refuses times that repeat.
         raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
-        headers: SimpleQueue[tuple[float, int, int] | None] = SimpleQueue()
-        count, time = 0, 0.0
+        headers: SimpleQueue[Header | None] = SimpleQueue()
+        first, count, time = 0, 0, 0.0
         # The log's thread owns its pipe. Were it the process's, closing it at exit would wait for that thread.
         log_end, decoder_end = os.pipe()
         Thread(target=self._read_log, args=(log_end, headers), daemon=True).start()
@@ -49,17 +66,15 @@ class VideoFile:
             decoder = start_ffmpeg(*source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=decoder_end)
         finally:
             os.close(decoder_end)
-        with decoder:
+        with decoder, ThreadPoolExecutor(1, "vision-text decoder") as fetcher:
             try:
-                while header := headers.get():
-                    if not count:  # FFmpeg scales later frames to the size of the first
-                        first, (width, height) = round(header[0] * self._rate) if self.start else 0, header[1:]
-                        check_size(self.path, width, height)
-                    image = np.empty((height, width, 3), np.uint8)
-                    if decoder.stdout.readinto(image.data) < image.size:
+                for header, image in in_order(fetcher, partial(_fetched, decoder.stdout), self._sized(headers), AHEAD):
+                    if image is None:
                         self._faults.append("the decoder stopped")
                         break
-                    time = header[0]
+                    time = header.time
+                    if self.start and not count:
+                        first = round(time * self._rate)
                     yield Frame(image, time, first + count, str(self.path))
                     count += 1
                 decoder.wait()
@@ -73,14 +88,21 @@ class VideoFile:
             cause = self._faults[0] if self._faults else "the decoder stopped"
             raise InputError(f"{self.path}: damaged or ended early; read {count} frames, up to {time:.2f} s ({cause})")
 
-    def _read_log(self, pipe: int, headers: "SimpleQueue[tuple[float, int, int] | None]") -> None:
+    def _sized(self, headers: "SimpleQueue[Header | None]") -> Iterator[Header]:
+        """FFmpeg scales later frames to the size of the first."""
+        if first := headers.get():
+            check_size(self.path, first.width, first.height)
+            yield first
+            yield from (first._replace(time=header.time) for header in iter(headers.get, None))
+
+    def _read_log(self, pipe: int, headers: "SimpleQueue[Header | None]") -> None:
         tick, time = Fraction(1), self.start - 1 / self._rate
         with open(pipe, encoding="utf-8", errors="replace") as log, ExitStack() as at_the_end:
             at_the_end.callback(headers.put, None)
             for line in log:
                 if found := FRAME.search(line):
                     time = time + 1 / self._rate if found[1] == "NOPTS" else self.start + float(int(found[1]) * tick)
-                    headers.put((time, int(found[2]), int(found[3])))
+                    headers.put(Header(time, int(found[2]), int(found[3])))
                 elif found := CLOCK.search(line):
                     tick, self._rate = Fraction(found[1]), int(found[2]) / max(int(found[3]), 1) or self._rate
                 elif found := DURATION.search(line):
