@@ -25,7 +25,7 @@ HEIGHT = 48
 STEP = 8  # pixels of width for each output
 SQUEEZE = 0.8  # of the width; the time goes with it, and the accuracy barely does
 FAINT_SPACE = 0.08  # the model is shy of spaces
-DOUBTFUL_END = 0.6  # the chance below which a character at an end is dropped
+DOUBTFUL_END = 0.5  # the chance below which a character at an end is dropped
 LOOKALIKES = ("0Oo〇○。", "1lI|丨")
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
 

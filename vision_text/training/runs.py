@@ -15,7 +15,7 @@ from vision_text.training.recipes import RECIPES, object_recipe, object_window
 from vision_text.training.synthesis import synthetic_scenes
 
 SCENES = {"text": 2000, "code": 2000, "classic": 2000, "lines": 7000}
-STEPS = {"lines": 45_000, "glance": 33_000}
+STEPS = {"lines": 45_000, "glance": 35_000}
 
 
 def train_model(

@@ -68,8 +68,9 @@ class Crops:
             return Crop(photographed(image, rng) if len(image) > 26 and rng.random() < 0.5 else image, text)
         if kind > 1 - EMPTY_SHARE and self._backgrounds:
             return Crop(self._scenery(int(log_uniform(rng, 24, 150)), 24, rng), "")
-        ink, text = self._line(int(rng.integers(DRAWN_LINES)))
+        ink, text, accents = self._line(int(rng.integers(DRAWN_LINES)))
         among, quad = self._among_others(ink, rng)
+        quad[:2, 1] += accents * rng.uniform(0.3, 1)  # the line stage leaves out most of what sits above capitals
         paint = Pyramid(printed(among, [], rng, on_panel=True).paint)
         image = _framed(paint, quad, log_uniform(rng, 19, 50), rng, stretch=log_uniform(rng, 0.65, 1.2))
         if self._backgrounds and rng.random() < 0.4:
@@ -77,10 +78,12 @@ class Crops:
             image = cv2.addWeighted(image, 1 - share, self._scenery(image.shape[1], len(image), rng), share, 0)
         return Crop(photographed(image, rng) if rng.random() < 0.75 else image, text)
 
-    def _drawn(self, number: int) -> tuple[np.ndarray, str]:
+    def _drawn(self, number: int) -> tuple[np.ndarray, str, int]:
+        """The ink of a line, its text, and the rows by which accents rise above the letters."""
         rng = np.random.default_rng([self._seed, number, 1])
-        script = rng.choice(["latin", "european", "han", "segments"], p=[0.86, 0.07, 0.06, 0.01])
+        script = rng.choice(["latin", "european", "han", "segments"], p=[0.79, 0.15, 0.05, 0.01])
         script, text = script if script in families() else "latin", phrase(self._vocabulary, rng)
+        plain = text
         if script == "european":
             text = with_foreign_sign(text, rng)
         elif script == "han":
@@ -90,8 +93,14 @@ class Crops:
         font = pick_font(script, FONT_SIZE, rng)
         if font.getbbox("p")[3] < font.getbbox("x")[3] + 2:  # it has only capitals
             text = text.upper()
-        ink = ink_of(text, font, spacing=pick((0, 0, 0, 0, 0, -0.03, 0.05, 0.12, 0.25), rng))
-        return (ink, text) if len(ink) > 10 and ink.any() else self._drawn(number + DRAWN_LINES)
+        spacing = pick((0, 0, 0, 0, 0, 0, -0.03, 0.05, 0.12, 0.25), rng)
+        ink = ink_of(text, font, spacing, space=1 if spacing else rng.uniform(0.6, 1.2))
+        accents = int(font.getbbox(plain)[1] - font.getbbox(text)[1]) if script == "european" else 0
+        return (
+            (ink, text, min(accents, len(ink) // 4))
+            if len(ink) > 10 and ink.any()
+            else self._drawn(number + DRAWN_LINES)
+        )
 
     def _among_others(self, ink: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         """A larger mask, with the edges of neighbouring lines and of a frame, and the line's quad in it."""

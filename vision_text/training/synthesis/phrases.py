@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from vision_text.training.synthesis.paint import pick
 
-SMALL_WORDS = "a an and are at be by for from I if in is it no not of on or our the this to up we with you".split()
+SMALL_WORDS = "a a a an and are at be by for from I if in is it no not of on or our the this to up we with you".split()
 NUMBERS = (
     "# # ## ## ### #### ##### ####### #.# #.## ##.## ###,## #,### ##:## ##/## $## $#.## ##% -## +## ##-###".split()
 )
@@ -17,7 +17,11 @@ MARKED = [
     *"{}-{} {}-{} {}/{} {}_{} {}&{} {}={} {}+{} www.{}.com {}.org {}@{}.net http://{} {}.{}".split(),
 ]
 ACCENTED = dict(
-    zip("aeiouncszylrdgt", "áàâäãåąă éèêëęě íìîïı óòôöõøő úùûüů ñńň çćč šśşß žźż ý ł ř đď ğ ťț".split(), strict=True)
+    zip(
+        "aeiouncszylrdgt",
+        "ääááàâãåąă éééèêëęě ííìîïı ööóóòôõøő üüüúùûů ññńň ççćč šśşß žźż ý ł ř đď ğ ťț".split(),
+        strict=True,
+    )
 )
 FOREIGN = "€€££¥°°©®™§±×·•→←½²µ¿¡«»БГДЖИЛПФЦЧШЮЯбджилфцюяΔΘΛΣΩαβδλπσω"
 CASES = str.upper, str.upper, str.upper, str.title, str.title, str.capitalize, str.lower, str.lower
@@ -25,11 +29,12 @@ CASES = str.upper, str.upper, str.upper, str.title, str.title, str.capitalize, s
 
 def phrase(vocabulary: Sequence[str], rng: Generator) -> str:
     case = pick(CASES, rng)
-    return " ".join(_word(vocabulary, case, rng) for _ in range(pick((1, 1, 1, 1, 1, 2, 2, 2, 3), rng)))[:20].strip()
+    return " ".join(_word(vocabulary, case, rng) for _ in range(pick((1, 1, 1, 1, 2, 2, 2, 3, 3), rng)))[:20].strip()
 
 
 def with_foreign_sign(text: str, rng: Generator) -> str:
     places = [at for at, sign in enumerate(text) if sign.lower() in ACCENTED]
+    places += 2 * [at for at in places if text[at] in "aeouAEOU"]
     if not places or rng.random() < 0.25:
         at = pick((0, len(text), int(rng.integers(len(text)))), rng)
         return text[:at] + pick(FOREIGN, rng) + text[at:]
@@ -47,7 +52,7 @@ def _word(vocabulary: Sequence[str], case: Callable[[str], str], rng: Generator)
         return "".join(rng.choice(list(2 * string.ascii_letters + 3 * string.digits + string.punctuation), 5))
     if kind < 0.3:
         return case("".join(pick(string.ascii_lowercase, rng) for _ in range(rng.integers(2, 8))))
-    if kind < 0.38:
+    if kind < 0.42:
         return case(pick(SMALL_WORDS, rng))
     short, long = sorted((case(pick(vocabulary, rng)) for _ in range(2)), key=len)
-    return pick(MARKED, rng).format(short, long[:5]) if kind < 0.5 else short
+    return pick(MARKED, rng).format(short, long[:5]) if kind < 0.54 else short

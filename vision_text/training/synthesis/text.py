@@ -1,5 +1,6 @@
 """Patches of text: signs, pages, numbers, displays, stacked letters and arcs."""
 
+import re
 import string
 from collections.abc import Sequence
 from pathlib import Path
@@ -81,14 +82,14 @@ def _phrase(script: str, length: int, rng: Generator) -> str:
     return case(" ".join(words)[: max(2, length)].strip())
 
 
-def ink_of(text: str, font: ImageFont.FreeTypeFont, spacing: float = 0) -> np.ndarray:
-    """The mask of a line, cut to its ink."""
+def ink_of(text: str, font: ImageFont.FreeTypeFont, spacing: float = 0, space: float = 1) -> np.ndarray:
+    """The mask of a line, cut to its ink. `spacing` is added between letters, and `space` scales the spaces."""
     size = int(font.size)
-    canvas = Image.new("L", (int(font.getlength(text) + (spacing * len(text) + 2) * size), 3 * size))
+    canvas = Image.new("L", (int(font.getlength(text) + (spacing * len(text) + 3) * size), 3 * size))
     draw, x = ImageDraw.Draw(canvas), float(size)
-    for piece in text if spacing else [text]:
+    for piece in text if spacing else re.split("( )", text):
         draw.text((x, 2 * size), piece, 255, font, anchor="ls")
-        x += font.getlength(piece) + spacing * size
+        x += font.getlength(piece) * (space if piece == " " else 1) + spacing * size
     return np.array(canvas.crop(canvas.getbbox()))
 
 
