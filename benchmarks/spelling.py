@@ -12,7 +12,7 @@ from vision_text import Pipeline
 
 LINES = {
     "English": "Mind the gap|It is a short walk to Gate 9|NO PARKING|Open 9 am to 5 pm|Wait, please!|I am in Room 4|"
-    "Children's Library|Fire exit (keep clear)|Thank you for your visit.|Push bar to open|Sale ends May 31|OUT OF ORDER",
+    "Children's Library|Fire exit (keep clear)|Thank you for your visit.|Push to open|Sale ends May 31|OUT OF ORDER",
     "numbers": "Total 10.50|1,250 kg|$4.99|A-17/B|SN 0048213|10:45|2026-03-18|Lot 7B41X|0161 496 0123|-12.5|"
     "192.168.0.14|info@example.org",
     "accents": "Café Central|Hauptstraße 5|MÜNCHEN|Öffnungszeiten|Mañana|Défense de fumer|São Paulo|Total 12€|"

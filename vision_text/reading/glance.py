@@ -22,7 +22,8 @@ ALPHABET = ["", OTHER, " ", *string.digits, *string.ascii_letters, *string.punct
 SPACE = ALPHABET.index(" ")
 HEIGHT, STEP = 24, 4  # pixels of an input, and of its width for each output
 CROP_HEIGHT = 36  # larger, since shrinking it takes out the aliasing of the cut
-STRETCH = 1.1  # gives narrow letters enough outputs
+STRETCH, SECOND_STRETCH = 1.1, 0.9  # of the width; the first gives narrow letters enough outputs
+LIKELY, CERTAIN = 0.5, 0.97
 
 
 def knows(languages: Sequence[str]) -> bool:
@@ -66,7 +67,16 @@ class Glance:
         self.glimpse(np.zeros((HEIGHT, HEIGHT, 3), np.uint8))
 
     def glimpse(self, crop: np.ndarray) -> Glimpse:
-        width = STEP * max(4, round(crop.shape[1] / len(crop) * HEIGHT * STRETCH / STEP))
+        """A likely reading is checked at another width, which both confirms more lines and shows up slips."""
+        first = self._seen(crop, STRETCH)
+        if not LIKELY < first.chance < CERTAIN:
+            return first
+        second = self._seen(crop, SECOND_STRETCH)
+        agrees = second.text == first.text and second.chance > LIKELY
+        return first._replace(chance=max(first.chance, second.chance) if agrees else LIKELY)
+
+    def _seen(self, crop: np.ndarray, stretch: float) -> Glimpse:
+        width = STEP * max(4, round(crop.shape[1] / len(crop) * HEIGHT * stretch / STEP))
         (signs,), (upside_down,) = self._session.run(None, {"plane": plane(crop, width)[None, None]})
         best = signs.argmax(axis=1).tolist()
         starts = [step for step in range(1, len(best)) if best[step] == SPACE != best[step - 1]]

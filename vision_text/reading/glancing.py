@@ -14,11 +14,11 @@ from vision_text.reading.glance import CROP_HEIGHT, OTHER, Glance, Glimpse
 from vision_text.reading.lines import direction, flipped, may_be_stacked, support
 from vision_text.reading.text import TextReading
 
-SURE = 0.85  # the chance of a line's worst word from which no reader is asked
+SURE = 0.88  # the chance of a line's worst word from which no reader is asked
 SHORTEST = 3  # characters; fewer are too easily seen in any shape
 LEGIBLE, ILLEGIBLE = 0.7, 0.4
 FOREIGN = 0.2  # from which a line may be in another script
-SMALL = 26  # pixels
+SMALL, WEAK = 26, 0.8  # a height in pixels, and a score of the locator
 UPRIGHT = -5.0  # the log-odds of being upside down below which the other way up is not tried
 DECISIVE = 3.0  # by which those of the two ways must differ
 
@@ -76,6 +76,6 @@ def _with_its_neighbours(look: Look, settled: np.ndarray) -> Look:
 
 
 def _is_hopeless(way: Region, seen: Glimpse) -> bool:
-    """Small and a blur. A large line that makes no sense may be handwriting or another script."""
+    """A large, clear line that makes no sense may be handwriting or another script."""
     is_blur = seen.legibility < ILLEGIBLE and seen.foreign < FOREIGN
-    return is_blur and sides(way.quad)[1] < SMALL and not may_be_stacked(way)
+    return is_blur and (sides(way.quad)[1] < SMALL or way.score < WEAK) and not may_be_stacked(way)
