@@ -30,6 +30,11 @@ def test_small_signs_are_kept(text, pipeline):
     assert texts(pipeline.read(sign(text, 32))) == [text]
 
 
+@pytest.mark.parametrize("size", [22, 44])
+def test_a_number_keeps_its_minus(size, pipeline):
+    assert texts(pipeline.read(sign("-12.5", size))) == ["-12.5"]
+
+
 def test_small_chinese_is_not_taken_for_a_blur(pipeline):
     image = sign("欢迎光临北京", font=system_font("NotoSansCJK-Regular.ttc", 18))
     assert texts(pipeline.read(image)) == ["欢迎光临北京"]

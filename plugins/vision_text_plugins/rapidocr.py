@@ -79,7 +79,8 @@ class RapidOcr:
         spelt = [word for word in words if all(sign for sign, _ in word)]
         mean = float(np.mean([chance for word in spelt or words for _, chance in word]))
         # The model is overconfident: below a mean of 0.8, which the cube makes a half, most readings are noise.
-        return Reading(" ".join("".join(sign for sign, _ in word) for word in spelt), min(1.0, mean**3))
+        text = " ".join("".join(sign for sign, _ in word) for word in spelt)
+        return Reading(text.replace("°℃", "°C"), min(1.0, mean**3))  # it tends to read that ring twice
 
     def _words(self, chances: np.ndarray) -> list[list[Sign]]:
         """Greedy CTC decoding. A character that is not allowed, and has no likely substitute, is empty."""

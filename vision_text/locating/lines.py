@@ -16,7 +16,7 @@ from vision_text.locating.network import GRAIN, LineNetwork
 from vision_text.locating.strips import Line, lines_in
 from vision_text.locating.tiles import CONTEXT, OUTWARDS, Tile, merged
 
-LINE_SCORE, SMALL_SCORE = 0.8, 0.84  # from which a line is read
+LINE_SCORE, SMALL_SCORE = 0.76, 0.84  # from which a line is read
 LARGE = 18  # pixels of the frame
 RIM = 2  # pixels from its box at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does

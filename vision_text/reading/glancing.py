@@ -10,13 +10,13 @@ import numpy as np
 from vision_text.core.geometry import sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
-from vision_text.reading.glance import CROP_HEIGHT, OTHER, Glance, Glimpse
+from vision_text.reading.glance import CERTAIN, CROP_HEIGHT, OTHER, Glance, Glimpse
 from vision_text.reading.lines import direction, flipped, may_be_stacked, support
 from vision_text.reading.text import TextReading
 
 SURE = 0.88  # the chance of a line's worst word from which no reader is asked
 SHORTEST = 3  # characters; fewer are too easily seen in any shape
-LEGIBLE, ILLEGIBLE = 0.7, 0.4
+LEGIBLE, ILLEGIBLE = 0.7, 0.5
 FOREIGN = 0.2  # from which a line may be in another script
 SMALL, WEAK = 26, 0.8  # a height in pixels, and a score of the locator
 UPRIGHT = -5.0  # the log-odds of being upside down below which the other way up is not tried
@@ -63,7 +63,8 @@ class Glancing:
     def _is_plain(self, way: Region, seen: Glimpse) -> bool:
         is_allowed = self.then.allow is None or set(seen.text) <= {" ", *self.then.allow}
         is_spelt = len(seen.text) >= SHORTEST and OTHER not in seen.text
-        return is_allowed and is_spelt and way.oriented and seen.chance >= SURE
+        least = CERTAIN if seen.text[:1].isdigit() else SURE  # a minus at the crop's edge is easily missed
+        return is_allowed and is_spelt and way.oriented and seen.chance >= least
 
 
 def _with_its_neighbours(look: Look, settled: np.ndarray) -> Look:
