@@ -25,7 +25,7 @@ HEIGHT = 48
 STEP = 8  # pixels of width for each output
 SQUEEZE = 0.8  # of the width; the time goes with it, and the accuracy barely does
 FAINT_SPACE = 0.08  # the model is shy of spaces
-DOUBTFUL_END = 0.5  # the chance below which a character at an end is dropped
+DOUBTFUL_END = 0.6  # the chance below which a character at an end is dropped
 LOOKALIKES = ("0Oo〇○。", "1lI|丨")
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
 
@@ -94,8 +94,8 @@ class RapidOcr:
                 signs.append(self._restricted(self._alphabet[index], chances[step], index))
                 previous = step
         # What the crop's ends show of a neighbour or a frame comes out as a doubtful character.
-        # A digit stays, as a number without it would look just as right.
-        for end in (0, -1):
+        # A digit stays, as a number without it would look just as right. So does a degree's unit, which has two forms.
+        for end in (0,) if "°" in [sign for sign, _ in signs[-2:]] else (0, -1):
             if len(signs) > 3 and signs[end][0] and not signs[end][0].isdigit() and signs[end][1] < DOUBTFUL_END:
                 del signs[end]
         return [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
