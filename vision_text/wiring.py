@@ -37,7 +37,7 @@ from vision_text.tracking.tracker import Tracker
 DEFAULT_READERS = {"default": {"text": "rapidocr", "code": "zxing"}, "classic": {"text": "tesseract", "code": "zbar"}}
 CLASSIC_OPTIONS = {"tesseract": {"image": "niblack"}}
 CLASSIC_CODE_LEVELS = 3  # for each octave, which is near the thesis's scale step of 1.25
-OUTLINE_MARGIN = 0.1  # of a line's height
+OUTLINE_MARGIN = 0.1  # of a line's height; the classic preset's boxes are loose already
 MOST_REGIONS = 5000  # that are read in one picture
 
 
@@ -71,7 +71,9 @@ class Wiring:
             *(_stage(f"read_{kind}", "pyramid pending", f"{kind}_readings", self._reading(kind)) for kind in kinds),
             _stage("gather", " ".join(f"{kind}_readings" for kind in kinds), "readings", partial(gathered, pattern)),
             _stage("vote", "readings", "found events", vote),
-            _stage("order", "found", "detections", partial(_reported, settings.roi)),
+            _stage(
+                "order", "found", "detections", partial(_reported, settings.roi, 0 if self._classic else OUTLINE_MARGIN)
+            ),
         ]
 
     def _search(self, *kinds: str) -> str:
@@ -164,12 +166,12 @@ def _within(frame: Frame, roi: Any) -> np.ndarray:
     return np.ascontiguousarray(frame.image[y : y + height, x : x + width])
 
 
-def _reported(roi: Any, found: list[Detection]) -> list[Detection]:
+def _reported(roi: Any, margin: float, found: list[Detection]) -> list[Detection]:
     """In the frame's pixels and in reading order. A line's outline gets room for its tallest letters."""
 
     def placed(each: Detection) -> Detection:
-        margin = OUTLINE_MARGIN * sides(each.quad)[1]
-        quad = grown(each.quad, margin, margin) if each.kind == "text" else each.quad
+        room = margin * sides(each.quad)[1]
+        quad = grown(each.quad, room, room) if each.kind == "text" else each.quad
         return replace(each, quad=quad + np.float32(roi[:2]) if roi else quad)
 
     return [placed(each) for each in in_reading_order(found)]
