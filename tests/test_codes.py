@@ -143,3 +143,8 @@ def test_a_code_that_cannot_be_decoded_is_still_reported(codes):
 
 def test_nothing_is_found_in_text(codes):
     assert codes.read(sign("No codes here\nnor here")).detections == []
+
+
+def test_a_long_thin_code_in_a_large_picture(pipeline):
+    image = placed(code("a long and thin label, " * 2, "RMQRCode", module=3, version=15), canvas=(2600, 2000))
+    assert texts(pipeline.read(image)) == ["a long and thin label, " * 2]

@@ -70,6 +70,15 @@ def test_a_character_that_fades_slowly_is_not_kept():
     assert texts(watch(fading + [after] * 12)[0][-1]) == ["Level 17"]
 
 
+def test_a_line_that_slides_out_of_the_frame_does_not_change():
+    wide = np.hstack([on_wall("Harbour Street"), WALL[:, ::-1]])
+    _, events = watch(wide[:, left : left + 640] for left in range(120, 440, 4))
+    assert [(kind, text) for kind, track, text, _ in events if track == 1] == [
+        ("appeared", "Harbour Street"),
+        ("left", "Harbour Street"),
+    ]
+
+
 def test_a_cut_ends_the_old_tracks():
     results, events = watch([on_wall("NORTH")] * 8 + [sign("Harbour", ink="white", ground="black", at=(200, 60))] * 8)
     assert [texts(result) for result in results[8:]] == [["Harbour"]] * 8

@@ -42,9 +42,10 @@ class Retries:
         # A small code is soon redrawn, and is most often a Data Matrix, which readers find only head-on.
         width, length = sorted(side / self.module for side in sides(self._region.quad))
         is_large = width > 17
-        if is_likely and is_large:
+        is_oblong = length > LONGEST_ODD and length > 2.2 * width
+        if is_oblong or (is_likely and is_large):
             yield self._view(3.0, 0.2)
-        if length > LONGEST_ODD and length > 2.2 * width:  # a row of codes or a part of one, and costly
+        if is_oblong:  # an rMQR code, a row of codes or a part of one: a square grid would cost much, and not fit
             return
         wide = self._view(4.5, 0.45)
         lattice = Lattice(wide.image)

@@ -59,13 +59,13 @@ class Roster:
             self.tracks.remove(track)
             self.count(known, region, reading, pyramid, time)
         else:
-            self._announce(track, winner, [other for other in others if other.frames_doubted])
+            self._announce(track, winner, [other for other in others if other.frames_doubted], is_whole)
 
-    def _announce(self, track: Track, reading: Detection, replaced: list[Track]) -> None:
+    def _announce(self, track: Track, reading: Detection, replaced: list[Track], is_whole: bool) -> None:
         """Shows a new track once enough readings agree, as the heir of a doubted one where it is that."""
         doubted = (other for other in (*replaced, *self.tracks) if other.frames_doubted and other.shown)
         same = next((other for other in doubted if other.shown and content(other.shown) == content(reading)), None)
-        if same is None and len(track.votes(reading)) < self._agreement_needed(reading, replaced):
+        if same is None and len(track.votes(reading)) < self._agreement_needed(reading, replaced, is_whole):
             return
         heir_of = same or next((other for other in replaced if other.is_succeeded_by(track)), None)
         self.end([other for other in replaced if other is not heir_of], track.since)
@@ -79,7 +79,7 @@ class Roster:
         else:
             self._tell("changed", track.id, reading, heir_of.doubted_since)
 
-    def _agreement_needed(self, reading: Detection, replaced: list[Track]) -> float:
+    def _agreement_needed(self, reading: Detection, replaced: list[Track], is_whole: bool) -> float:
         before = [track.shown.text for track in replaced if track.shown and track.shown.text]
         if reading.format in LINEAR:
             return 2
@@ -87,8 +87,8 @@ class Roster:
             return math.inf if before else 1 if self.is_first_frame else 2
         if reading.kind == "code" or self.is_first_frame:
             return 1
-        if any(_is_part(reading.text, whole) for whole in before):
-            return 4  # more often something passes in front than a line loses letters
+        if any(not is_whole or _is_part(reading.text, whole) for whole in before):
+            return 4  # more often something passes in front, or the line leaves the frame, than it loses letters
         is_sure = (
             reading.confidence >= SURE_TO_REPLACE if before else reading.confidence >= SURE and len(reading.text) > 2
         )

@@ -20,7 +20,8 @@ SETTLED = 25.0  # votes after which only a better view is read: one all but cert
 MOST_DISAGREEING = 5
 LONGEST_HANDOVER = 10  # frames
 BALLOTS = 7
-STRONG, OVERRULING = 8.0, 4  # the votes of a strong ballot, and how many in a row make all before them void
+STRONG = 10.5  # votes; a line that the frame's edge cuts never has as many
+OVERRULING = 4  # strong ballots in a row that make all before them void
 OVERTAKE = 1.25  # how far a rival's votes must lead before the text changes
 
 Content = tuple[str | None, bytes | None]
@@ -103,7 +104,9 @@ class Track:
     def vote(self, reading: Detection, weight: float) -> None:
         if reading.kind == "code" and reading.text and reading.format not in LINEAR:
             self.ballots.clear()  # error correction has vouched for it
-        self.ballots.append((reading, weight / (1.02 - reading.confidence) if reading.text is not None else 1e-3))
+        votes = weight / (1.02 - reading.confidence) if reading.text is not None else 1e-3
+        if votes > STRONG or not self._is_fragment(reading):
+            self.ballots.append((reading, votes))
         if self._streak >= OVERRULING:
             self.ballots = deque(list(self.ballots)[-OVERRULING:], BALLOTS)
 
@@ -115,12 +118,14 @@ class Track:
         )
         return sum(1 for _ in agreeing)
 
+    def _is_fragment(self, reading: Detection) -> bool:
+        wholes = (ballot.text or "" for ballot, _ in self.ballots if ballot.kind == "text" and ballot.confidence > 0.9)
+        return any(reading.text != whole and (reading.text or "") in whole for whole in wholes)
+
     def votes(self, reading: Detection) -> list[float]:
         """A good reading of a whole line voids those of its fragments."""
-        wholes = (ballot.text or "" for ballot, _ in self.ballots if ballot.kind == "text" and ballot.confidence > 0.9)
-        if any(reading.text != whole and (reading.text or "") in whole for whole in wholes):
-            return []
-        return [votes for ballot, votes in self.ballots if content(ballot) == content(reading)]
+        own = [votes for ballot, votes in self.ballots if content(ballot) == content(reading)]
+        return [] if self._is_fragment(reading) else own
 
     def winner(self) -> Detection:
         """The best ballot for the leading content. What is shown keeps its place against a narrow lead."""
