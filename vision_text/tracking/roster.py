@@ -37,8 +37,8 @@ class Roster:
 
     def count(self, track: Track, region: Region, reading: Detection, pyramid: Pyramid, time: float) -> None:
         # What the frame's edge cuts short must not outvote the whole.
-        is_whole = cover(grown(reading.quad, sides(reading.quad)[1] / 3, 0), quad_of_xyxy(0, 0, *pyramid.size)) > 0.999
-        track.vote(reading, 1 if is_whole else 0.2)
+        frame, height = quad_of_xyxy(0, 0, *pyramid.size), sides(reading.quad)[1]
+        track.vote(reading, 1 if cover(grown(reading.quad, height / 3, 0), frame) > 0.999 else 0.2)
         winner = track.winner()
         if content(winner) == content(reading):
             # A longer box around the same text has only taken in an edge.
@@ -58,14 +58,14 @@ class Roster:
         if known := next((other for other in others if not other.frames_doubted and _is_alike(other, track)), None):
             self.tracks.remove(track)
             self.count(known, region, reading, pyramid, time)
-        else:
-            self._announce(track, winner, [other for other in others if other.frames_doubted], is_whole)
+        elif not (others and winner.kind == "text" and _is_leaving(reading, others, frame)):
+            self._announce(track, winner, [other for other in others if other.frames_doubted])
 
-    def _announce(self, track: Track, reading: Detection, replaced: list[Track], is_whole: bool) -> None:
+    def _announce(self, track: Track, reading: Detection, replaced: list[Track]) -> None:
         """Shows a new track once enough readings agree, as the heir of a doubted one where it is that."""
         doubted = (other for other in (*replaced, *self.tracks) if other.frames_doubted and other.shown)
         same = next((other for other in doubted if other.shown and content(other.shown) == content(reading)), None)
-        if same is None and len(track.votes(reading)) < self._agreement_needed(reading, replaced, is_whole):
+        if same is None and len(track.votes(reading)) < self._agreement_needed(reading, replaced):
             return
         heir_of = same or next((other for other in replaced if other.is_succeeded_by(track)), None)
         self.end([other for other in replaced if other is not heir_of], track.since)
@@ -79,7 +79,7 @@ class Roster:
         else:
             self._tell("changed", track.id, reading, heir_of.doubted_since)
 
-    def _agreement_needed(self, reading: Detection, replaced: list[Track], is_whole: bool) -> float:
+    def _agreement_needed(self, reading: Detection, replaced: list[Track]) -> float:
         before = [track.shown.text for track in replaced if track.shown and track.shown.text]
         if reading.format in LINEAR:
             return 2
@@ -87,8 +87,8 @@ class Roster:
             return math.inf if before else 1 if self.is_first_frame else 2
         if reading.kind == "code" or self.is_first_frame:
             return 1
-        if any(not is_whole or _is_part(reading.text, whole) for whole in before):
-            return 4  # more often something passes in front, or the line leaves the frame, than it loses letters
+        if any(_is_part(reading.text, whole) for whole in before):
+            return 4  # more often something passes in front than a line loses letters
         is_sure = (
             reading.confidence >= SURE_TO_REPLACE if before else reading.confidence >= SURE and len(reading.text) > 2
         )
@@ -110,6 +110,13 @@ class Roster:
 
 def _is_alike(one: Track, other: Track) -> bool:
     return 0.5 < sides(one.quad)[1] / sides(other.quad)[1] < 2 or one.region.kind == "code"
+
+
+def _is_leaving(line: Detection, before: list[Track], frame: np.ndarray) -> bool:
+    """Whether it is only what is left of a known line that sticks out of the frame."""
+    inset = -sides(line.quad)[1] / 5
+    is_new = all(track.shown and track.shown.text != line.text for track in before)
+    return is_new and cover(grown(line.quad, inset, inset), frame) < 0.999
 
 
 def _is_part(text: str, whole: str) -> bool:
