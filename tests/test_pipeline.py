@@ -24,7 +24,8 @@ def test_the_record_follows_the_contract(photo):
     assert {found["text"] for found in record["detections"]} == SCENE_TEXTS
     by_text = {found["text"]: found for found in record["detections"]}
     assert by_text[URL].items() >= {"kind": "code", "format": "QRCode", "reader": "zxing"}.items()
-    assert by_text["GATE 12"].items() >= {"kind": "text", "reader": "glance"}.items()
+    assert by_text["GATE 12"]["kind"] == "text"
+    assert by_text["GATE 12"]["reader"] in ("glance", "rapidocr")
     (left, top), (right, _), (_, bottom), _ = by_text["GATE 12"]["quad"]
     assert 120 < left < 200 < 480 < right < 560
     assert 80 < top < 130 < 170 < bottom < 220

@@ -17,6 +17,7 @@ from vision_text.locating.strips import Line, lines_in
 from vision_text.locating.tiles import CONTEXT, OUTWARDS, Tile, merged
 
 LINE_SCORE, SMALL_SCORE = 0.76, 0.84  # from which a line is read
+FIRM_SCORE = 0.8  # below it, a line gives way to any that it overlaps
 LARGE = 18  # pixels of the frame
 RIM = 2  # pixels from its box at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
@@ -115,8 +116,9 @@ def _best_of_overlapping(lines: list[Line]) -> list[Line]:
 
     kept: set[int] = set()
     for index in range(len(lines)):
+        most = 0.8 if lines[index].score >= FIRM_SCORE else 0.2
         texture = any(
-            i in kept and cover(lines[index].quad, lines[i].quad) > 0.8 for i in touching(boxes[index], boxes)
+            i in kept and cover(lines[index].quad, lines[i].quad) > most for i in touching(boxes[index], boxes)
         )
         if not (texture or is_fragment(index)) and kept.isdisjoint(rivals(index, 2.5)):
             kept.add(index)

@@ -82,7 +82,8 @@ class Glance:
         starts = [step for step in range(1, len(best)) if best[step] == SPACE != best[step - 1]]
         words = [_word(signs[start:stop], best[start:stop]) for start, stop in pairwise([0, *starts, len(best)])]
         text, chances = "".join(word for word, _ in words), [chance for _, chance in words]
-        legibility = math.prod(chance ** (1 / max(1, len(text))) for chance in chances)
+        # A lone character, however clear, may be a 0 or an O.
+        legibility = math.prod(chance ** (1 / max(2, len(text))) for chance in chances)
         foreign = float(np.exp(signs[:, ALPHABET.index(OTHER)]).sum())
         return Glimpse(" ".join(text.split()), min(chances), legibility, foreign, float(upside_down))
 
