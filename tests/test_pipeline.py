@@ -55,7 +55,8 @@ def test_the_classic_preset_has_no_network(scene):
     result = read(scene, preset="classic")
     assert "lines" not in result.timings
     assert {found.reader for found in result.detections} == {"tesseract", "zbar"}
-    assert {URL, "Keep your ticket ready"} <= set(texts(result))
+    # Which lines come out exactly varies with the builds of OpenCV and Tesseract.
+    assert {URL} < SCENE_TEXTS & set(texts(result))
 
 
 @pytest.mark.parametrize(
