@@ -36,8 +36,9 @@ class Glancing:
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
         looks = self.then.workers.map(partial(self._look, pyramid), regions)
-        settled = [direction(way.quad) for way, seen, _ in looks if way.oriented and len(seen.text) >= SHORTEST]
-        looks = [_with_its_neighbours(look, np.reshape(settled, (-1, 2))) for look in looks]
+        sure = [direction(way.quad) for way, seen, _ in looks if way.oriented and len(seen.text) >= SHORTEST]
+        settled = np.reshape(sure, (-1, 2))
+        looks = [_with_its_neighbours(look, settled) for look in looks]
         readings: Readings = {}
         for way, seen, _ in looks:
             found = Detection("text", seen.text, seen.confidence, way.quad, reader="glance")

@@ -62,9 +62,8 @@ class Retries:
             if not follow_creases:
                 if is_weak and code is None:
                     return
-                yield _redrawn(
-                    Cutout(light, quad_of_xyxy(0, 0, *light.shape)), lattice, wide
-                )  # for the formats that cannot be mended
+                # The whole grid, for the formats that cannot be mended.
+                yield _redrawn(Cutout(light, quad_of_xyxy(0, 0, *light.shape)), lattice, wide)
                 if not is_likely and code is None:
                     return
         if not (is_likely and is_large):
