@@ -18,6 +18,8 @@ from vision_text.core.result import Event, Result
 from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers, default_threads
 from vision_text.graph import Graph
+from vision_text.presets import PRESETS
+from vision_text.presets.parts import Parts
 from vision_text.reading.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
@@ -25,7 +27,6 @@ from vision_text.sources import is_bag, recording, with_last_marked
 from vision_text.sources.images import files_in, is_animation, is_picture, load_image, picture_frames
 from vision_text.sources.live import LiveSource, is_camera
 from vision_text.tracking.tracker import Tracker
-from vision_text.wiring import Wiring
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,11 +40,12 @@ class Pipeline:
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings.of(**settings)
         self._workers, self._tracker = Workers(self.settings.threads or default_threads()), Tracker()
-        wiring = Wiring(self.settings, self._workers)
-        self.cascades, self._readers = wiring.cascades, wiring.readers
+        preset = PRESETS[self.settings.preset]
+        parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
+        self.cascades, self._readers = {kind: parts.cascades[kind] for kind in parts.kinds}, parts.readers
         self._unprepared = list(self._readers)
-        self._still = self._graph(wiring.stages(None))
-        self._stream = self._graph(wiring.stages(self._tracker)) if self.settings.track else self._still
+        self._still = self._graph(preset.stages(parts, None))
+        self._stream = self._graph(preset.stages(parts, self._tracker)) if self.settings.track else self._still
         self._count, self._epoch = 0, monotonic()
 
     def _graph(self, ours: list[Stage]) -> Graph:

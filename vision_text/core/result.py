@@ -33,9 +33,14 @@ class Detection:
     reader: str | None = None
     format: str | None = None
     bytes: "Payload | None" = None  # set where the payload is not text
+    partial: bool = False  # the frame's edge, or something in front, may hide a part of the line
 
     def to_dict(self) -> dict[str, Any]:
-        optional = {"format": self.format, "bytes": b64encode(self.bytes).decode() if self.bytes else None}
+        optional: dict[str, Any] = {
+            "format": self.format,
+            "bytes": b64encode(self.bytes).decode() if self.bytes else None,
+        }
+        optional |= {"partial": self.partial}
         return {
             "kind": self.kind,
             "text": self.text,

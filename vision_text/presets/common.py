@@ -1,0 +1,122 @@
+"""The stages that every preset has: before and after locating and reading, and for the user's own kinds."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vision_text.core.errors import InputError
+from vision_text.core.frame import Frame
+from vision_text.core.geometry import grown, sides
+from vision_text.core.pyramid import Pyramid
+from vision_text.core.result import Detection, Readings, Region
+from vision_text.core.stage import Stage, stage
+from vision_text.locating.clusters import object_clusters
+from vision_text.locating.integrals import integrals
+from vision_text.presets.parts import Parts
+from vision_text.reading.outcome import gathered, in_reading_order, located
+from vision_text.reading.text import TextReading
+from vision_text.tracking.tracker import Tracker
+
+MOST_REGIONS = 5000  # that are read in one picture
+
+Read = Callable[[Pyramid, list[Region]], Readings]
+
+
+def wired(name: str, takes: str, gives: str, run: Callable[..., Any], *first: Any) -> Stage:
+    """`first` are the arguments that come before the values that it takes."""
+    return stage(takes, gives, name)(partial(run, *first))
+
+
+def pyramid_stage(parts: Parts, per_octave: int = 1) -> Stage:
+    levels = max(per_octave, *(parts.cascades[kind].per_octave for kind in parts.kinds))
+    return wired("pyramid", "frame", "pyramid", lambda frame: Pyramid(_within(frame, parts.settings.roi), levels))
+
+
+def integrals_stage(parts: Parts, search: str = "search") -> Stage:
+    reach = max(side for kind in parts.kinds for side in parts.cascades[kind].window) // 2
+    return wired("integrals", f"pyramid {search}", "integrals", partial(integrals, reach=reach))
+
+
+def reading_stage(parts: Parts, kind: str, read: Read) -> Stage:
+    """Without a reader, the regions are only reported."""
+    read = read if parts.readers_of(kind) else partial(located, parts.settings.min_confidence)
+
+    def read_own(pyramid: Pyramid, pending: list[Region]) -> Readings:
+        return read(pyramid, [region for region in pending if region.kind == kind])
+
+    return wired(f"read_{kind}", "pyramid pending", f"{kind}_readings", read_own)
+
+
+def object_stages(parts: Parts) -> list[Stage]:
+    """For each kind of the user's own."""
+    settings, stages = parts.settings, []
+    for kind in (kind for kind in parts.kinds if kind not in ("text", "code")):
+        cascade, windows = parts.cascades[kind], f"{kind}_windows"
+        read = TextReading(parts.readers_of(kind), parts.workers, settings.min_confidence, settings.allow)
+        stages += [
+            wired(f"{kind}_cascade", "pyramid integrals search", windows, cascade.scan, parts.workers),
+            wired(f"{kind}_clusters", windows, f"{kind}_regions", object_clusters, cascade),
+            reading_stage(parts, kind, read),
+        ]
+    return stages
+
+
+def tracking_stages(tracker: Tracker | None) -> list[Stage]:
+    """Without a tracker, every frame is searched and read in full."""
+    return [
+        wired("follow", "frame pyramid", "tracks search", tracker.follow if tracker else _afresh),
+        wired("match", "regions tracks", "pending unread", tracker.match if tracker else _read_all),
+        wired("vote", "readings", "found events", tracker.vote if tracker else _as_read),
+    ]
+
+
+def joining_stages(parts: Parts, line_margin: float) -> list[Stage]:
+    """`line_margin` is added around a reported line, as a share of its height."""
+    pattern = re.compile(parts.settings.match) if parts.settings.match else None
+    return [
+        wired("regions", " ".join(f"{kind}_regions" for kind in parts.kinds), "regions", _chained),
+        wired("gather", " ".join(f"{kind}_readings" for kind in parts.kinds), "readings", gathered, pattern),
+        wired("order", "found", "detections", _reported, parts.settings.roi, line_margin),
+    ]
+
+
+def _chained(*found: list[Region]) -> list[Region]:
+    return [region for regions in found for region in regions]
+
+
+def _within(frame: Frame, roi: Any) -> np.ndarray:
+    if roi is None:
+        return frame.image
+    x, y, width, height = roi
+    if x >= frame.size[0] or y >= frame.size[1]:
+        size = "x".join(map(str, frame.size))
+        raise InputError(f"{frame.source or 'the frame'}: the region of interest lies outside its {size} pixels")
+    return np.ascontiguousarray(frame.image[y : y + height, x : x + width])
+
+
+def _reported(roi: Any, margin: float, found: list[Detection]) -> list[Detection]:
+    """In the frame's pixels and in reading order. A line's outline gets room for its tallest letters."""
+
+    def placed(each: Detection) -> Detection:
+        room = margin * sides(each.quad)[1]
+        quad = grown(each.quad, room, room) if each.kind == "text" else each.quad
+        return replace(each, quad=quad + np.float32(roi[:2]) if roi else quad)
+
+    return [placed(each) for each in in_reading_order(found)]
+
+
+def _afresh(_frame: Frame, _pyramid: Pyramid) -> tuple[list[Any], None]:
+    return [], None
+
+
+def _read_all(regions: list[Region], _tracks: list[Any]) -> tuple[list[Region], int]:
+    surest_first = sorted(regions, key=lambda region: -region.score)
+    return surest_first[:MOST_REGIONS], len(surest_first[MOST_REGIONS:])
+
+
+def _as_read(readings: Readings) -> tuple[list[Detection], list[Any]]:
+    return [detection for found in readings.values() for detection in found], []

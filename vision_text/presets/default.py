@@ -1,0 +1,62 @@
+"""Cascades, a line network, and our own readers before RapidOCR and zxing-cpp."""
+
+from dataclasses import replace
+
+from vision_text.core.formats import has_bars
+from vision_text.core.stage import Stage
+from vision_text.locating import codes, lines, tiles
+from vision_text.presets import common
+from vision_text.presets.common import wired
+from vision_text.presets.parts import Defaults, Parts
+from vision_text.reading.codes import CodeReading
+from vision_text.reading.glance import Glance, knows
+from vision_text.reading.glancing import Glancing
+from vision_text.reading.text import TextReading
+from vision_text.settings import Settings
+from vision_text.tracking.tracker import Tracker
+
+CASCADES = "text.npz", "code.npz"
+LINE_MARGIN = 0.1
+
+
+def readers(settings: Settings) -> Defaults:
+    is_plain = "rapidocr" not in settings.reader_options and knows(settings.lang)
+    return {"text": {"glance": {}, "rapidocr": {}} if is_plain else {"rapidocr": {}}, "code": {"zxing": {}}}
+
+
+def stages(parts: Parts, tracker: Tracker | None) -> list[Stage]:
+    return [
+        common.pyramid_stage(parts),
+        common.integrals_stage(parts, "code_search" if parts.kinds == ["code"] else "search"),
+        *(_text_stages(parts) if "text" in parts.kinds else []),
+        *(_code_stages(parts) if "code" in parts.kinds else []),
+        *common.object_stages(parts),
+        *common.tracking_stages(tracker),
+        *common.joining_stages(parts, LINE_MARGIN),
+    ]
+
+
+def _text_stages(parts: Parts) -> list[Stage]:
+    settings, workers, readers = parts.settings, parts.workers, parts.readers_of("text")
+    cascade = replace(parts.cascades["text"], reported=tiles.NEAR_MISS)
+    network = parts.line_network
+    leads = len(readers) > 1 and isinstance(readers[0].reader, Glance)
+    read = TextReading(readers[leads:], workers, settings.min_confidence, settings.allow)
+    return [
+        wired("text_cascade", "pyramid integrals search", "text_windows", cascade.scan, workers),
+        wired("text_tiles", "pyramid text_windows search", "text_tiles", tiles.text_tiles, cascade),
+        wired("lines", "pyramid text_tiles search", "text_regions", lines.find_lines, network, workers),
+        common.reading_stage(parts, "text", Glancing(readers[0].reader, read) if leads else read),
+    ]
+
+
+def _code_stages(parts: Parts) -> list[Stage]:
+    settings, workers, cascade = parts.settings, parts.workers, parts.cascades["code"]
+    bars = has_bars(settings.formats)
+    read = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, bars)
+    return [
+        wired("narrow", "pyramid search", "code_search", codes.narrowed),
+        wired("code_cascade", "pyramid integrals code_search", "code_windows", cascade.scan, workers),
+        wired("code_clusters", "pyramid code_windows search", "code_regions", codes.find_codes, cascade, bars),
+        common.reading_stage(parts, "code", read),
+    ]
