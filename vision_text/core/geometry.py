@@ -67,6 +67,13 @@ def cover(part: np.ndarray, by: np.ndarray) -> float:
     return shared_area(part, by) / max(area(part), 1e-6)
 
 
+def reaches_edge(line: np.ndarray, size: tuple[int, int]) -> bool:
+    """Whether a frame of this size may hide a part of the line: a character beyond an end, or a top or a bottom."""
+    height = sides(line)[1]
+    room = grown(line, 0.5 * height, -0.05 * height)
+    return bool((room < 0).any() or (room > size).any())
+
+
 def is_on_code(line: np.ndarray, code: np.ndarray) -> bool:
     """Whether a line is only a part of the code, or the whole code taken for a character."""
     return cover(line, code) > (0.3 if cover(code, line) > 0.7 else 0.6)

@@ -10,7 +10,7 @@ import numpy as np
 
 from vision_text.core.errors import InputError
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import grown, sides
+from vision_text.core.geometry import grown, reaches_edge, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.stage import Stage, stage
@@ -46,7 +46,13 @@ def reading_stage(parts: Parts, kind: str, read: Read) -> Stage:
     read = read if parts.readers_of(kind) else partial(located, parts.settings.min_confidence)
 
     def read_own(pyramid: Pyramid, pending: list[Region]) -> Readings:
-        return read(pyramid, [region for region in pending if region.kind == kind])
+        readings = read(pyramid, [region for region in pending if region.kind == kind])
+        if kind != "text":
+            return readings
+        return {
+            region: [replace(line, partial=reaches_edge(line.quad, pyramid.size)) for line in lines]
+            for region, lines in readings.items()
+        }
 
     return wired(f"read_{kind}", "pyramid pending", f"{kind}_readings", read_own)
 
