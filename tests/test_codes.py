@@ -116,9 +116,10 @@ def test_character_sets_and_gs1_separators(codes):
         ("Code128", "A-1", "all"),
     ],
 )
-def test_other_formats_are_read_on_request(name, payload, formats, codes):
+def test_formats_choose_what_is_read(name, payload, formats, codes):
     image = placed(code(payload, name, 3, quiet=12))
-    assert payload not in texts(codes.read(image))
+    assert texts(codes.read(image)) == [payload]
+    assert payload not in texts(read(image, only="code", formats="qr"))
     assert texts(read(image, only="code", formats=formats)) == [payload]
 
 

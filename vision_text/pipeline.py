@@ -20,7 +20,7 @@ from vision_text.core.workers import Workers, default_threads
 from vision_text.graph import Graph
 from vision_text.presets import PRESETS
 from vision_text.presets.parts import Parts
-from vision_text.reading.redrawing import mended
+from vision_text.reading.codes.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
 from vision_text.sources import is_bag, recording, with_last_marked

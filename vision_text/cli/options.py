@@ -35,7 +35,7 @@ def _settings(
     match: Annotated[str | None, Option(metavar="REGEX", help="Keep only readings that contain a match.")] = None,
     lang: Annotated[str | None, Option(metavar="CODES", help="The text's languages, such as en,de.")] = None,
     formats: Annotated[
-        str | None, Option(metavar="NAMES", help="Code formats: qr,datamatrix (the default), aztec, pdf417, 1d, all.")
+        str | None, Option(metavar="NAMES", help="Only these codes: qr, datamatrix, aztec, pdf417, 1d, ean13 ...")
     ] = None,
     min_confidence: Annotated[
         float | None, Option(metavar="0..1", help="Drop readings below it.  [default: 0.5]")

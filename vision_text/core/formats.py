@@ -7,8 +7,7 @@ from vision_text.core.errors import UsageError
 
 SQUARE = ("QRCode", "MicroQRCode", "RMQRCode", "DataMatrix", "Aztec")  # the code cascade finds these
 LINEAR = ("EAN13", "EAN8", "UPCA", "UPCE", "Code128", "Code39", "Code93", "Codabar", "ITF", "DataBar", "DataBarExp")
-DEFAULT = SQUARE[:4]
-ALL = (*SQUARE, "PDF417", *LINEAR)
+DEFAULT = ALL = (*SQUARE, "PDF417", *LINEAR)
 NAMES = {name.lower(): (name,) for name in ALL} | {"qr": SQUARE[:3], "1d": LINEAR, "default": DEFAULT, "all": ALL}
 
 

@@ -9,7 +9,7 @@ from vision_text.locating import clusters
 from vision_text.presets import common
 from vision_text.presets.common import wired
 from vision_text.presets.parts import Defaults, Parts
-from vision_text.reading.codes import CodeReading
+from vision_text.reading.codes.reading import CodeReading
 from vision_text.reading.lines import cluster_crop
 from vision_text.reading.text import TextReading
 from vision_text.settings import Settings

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from vision_text.core.formats import has_bars
 from vision_text.core.stage import Stage
-from vision_text.locating import codes, lines, tiles
+from vision_text.locating import lines, tiles
+from vision_text.locating.codes import matrix
 from vision_text.presets import common
 from vision_text.presets.common import wired
 from vision_text.presets.parts import Defaults, Parts
-from vision_text.reading.codes import CodeReading
+from vision_text.reading.codes.reading import CodeReading
 from vision_text.reading.glance import Glance, knows
 from vision_text.reading.glancing import Glancing
 from vision_text.reading.text import TextReading
@@ -55,8 +56,9 @@ def _code_stages(parts: Parts) -> list[Stage]:
     bars = has_bars(settings.formats)
     read = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, bars)
     return [
-        wired("narrow", "pyramid search", "code_search", codes.narrowed),
+        wired("narrow", "pyramid search", "code_search", matrix.narrowed),
         wired("code_cascade", "pyramid integrals code_search", "code_windows", cascade.scan, workers),
-        wired("code_clusters", "pyramid code_windows search", "code_regions", codes.find_codes, cascade, bars),
+        wired("code_clusters", "pyramid code_windows search", "code_regions", matrix.find_codes, cascade),
         common.reading_stage(parts, "code", read),
+        wired("sweep", "pyramid search code_readings", "code_readings", read.sweep),
     ]

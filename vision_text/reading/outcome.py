@@ -15,9 +15,7 @@ from vision_text.core.result import Detection, Readings, Region
 
 def located(min_confidence: float, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
     """For a kind without a reader. Only a reading could vouch for a doubtful line, so those get little credit."""
-    found = {
-        r: Detection(r.kind, None, r.score**4 if r.kind == "text" else r.score, r.quad) for r in regions if r.score
-    }
+    found = {r: Detection(r.kind, None, r.score**4 if r.kind == "text" else r.score, r.quad) for r in regions}
     return {region: [each] if each.confidence >= min_confidence else [] for region, each in found.items()}
 
 

@@ -75,7 +75,7 @@ class Tracker:
 
     def match(self, regions: list[Region], tracks: list[Track]) -> tuple[list[Region], int]:
         """The regions to read now, and how many more must wait."""
-        located = {track: region for region in regions if region.score and (track := self._to_read_at(region))}
+        located = {track: region for region in regions if (track := self._to_read_at(region))}
         for track in [track for track in tracks if track.frames_doubted in RETRIED_AT and not track.lost]:
             if all(other.frames_doubted or other.is_blank for other in self._roster.at(track.region.kind, track.quad)):
                 self._start(track.region)
@@ -86,8 +86,7 @@ class Tracker:
         overdue = sum(track.frames_unread >= 2 for track in new)
         budget = len(new) if self._roster.is_first_frame else max(READS, -(-len(new) // 3), overdue)
         self._pending = {located.get(track, track.region): track for track in (new + due)[:budget]}
-        sweeps = [region for region in regions if not region.score]  # the whole frame, for a code reader
-        return [*self._pending, *sweeps], max(0, len(new) - budget)
+        return list(self._pending), max(0, len(new) - budget)
 
     def _to_read_at(self, region: Region) -> Track | None:
         """Starts a track for a new region. Gives the old track that should be read with this region, if any."""

@@ -11,8 +11,8 @@ from vision_text.core.crops import crop_to_frame, cut, pixel_size
 from vision_text.core.geometry import quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
-from vision_text.reading.lattice import Lattice
-from vision_text.reading.redrawing import Cutout, looks_like_bits, mended, thresholded
+from vision_text.reading.codes.lattice import Lattice
+from vision_text.reading.codes.redrawing import Cutout, looks_like_bits, mended, thresholded
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
 WEAK = 0.3  # below it, a region must also show the bits and the fixed patterns of a code

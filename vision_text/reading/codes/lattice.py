@@ -11,7 +11,17 @@ from functools import cache
 import cv2
 import numpy as np
 
-from vision_text.reading.phases import DEGREE, UNIT, X_POWERS, Y_POWERS, Fit, edge_phases, goes_on, map_points, refit
+from vision_text.reading.codes.phases import (
+    DEGREE,
+    UNIT,
+    X_POWERS,
+    Y_POWERS,
+    Fit,
+    edge_phases,
+    goes_on,
+    map_points,
+    refit,
+)
 
 PERIODS = (2.4, 9.0)  # pixels; the module sizes that are considered
 SEED_SIDE, SPECTRUM_SIDE = 64, 96

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import area, axes, cover, quad_of_xyxy, sides, touching, turned, xyxy_of
+from vision_text.core.geometry import area, axes, cover, sides, touching, turned, xyxy_of
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.result import Region
 from vision_text.locating.cascade import Cascade, Windows
@@ -42,8 +42,8 @@ def _detailed(image: np.ndarray) -> np.ndarray:
     return cv2.dilate(busy, np.ones((5, 7))) > 0
 
 
-def find_codes(cascade: Cascade, has_bars: bool, pyramid: Pyramid, windows: Windows, search: Search) -> list[Region]:
-    """The surest first. The whole frame may follow, with a score of 0, for the reader's own search."""
+def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Search) -> list[Region]:
+    """The surest first."""
     regions, least = [], LEAST_SCORE if search is None else LEAST_BETWEEN_SWEEPS
     for level, centres, margins in blobs(cascade, windows, lambda _level: EVEN_EVIDENCE * least / (1 - least)):
         if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= least:
@@ -53,9 +53,7 @@ def find_codes(cascade: Cascade, has_bars: bool, pyramid: Pyramid, windows: Wind
             regions.append(Region("code", quad * np.float32(scale), score, module=cascade.unit * scale))
     regions.sort(key=lambda region: -region.score)
     regions = _without_repeats(regions)
-    regions += [part for region in regions for part in _squares(region)]
-    is_swept = search is None or (has_bars and search.any())
-    return [*regions, Region("code", quad_of_xyxy(0, 0, *pyramid.size), 0)] if is_swept else regions
+    return regions + [part for region in regions for part in _squares(region)]
 
 
 def _without_repeats(regions: list[Region]) -> list[Region]:

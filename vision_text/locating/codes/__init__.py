@@ -1,0 +1,1 @@
+"""Locates codes."""
