@@ -38,7 +38,8 @@ def video(
     from vision_text.cli.batch import Batch, RecordSink
     from vision_text.cli.jobs import Job
     from vision_text.cli.paths import check_outputs, destinations, expanded
-    from vision_text.sinks.spans import Subtitles, Table
+    from vision_text.sinks.spans import Subtitles
+    from vision_text.sinks.table import Table
     from vision_text.sinks.video import SUFFIXES
     from vision_text.sources import is_recording
 

@@ -1,6 +1,5 @@
-"""Subtitles and tables, from the time for which each reading was in view."""
+"""The time for which each reading was in view, and subtitles that are made from it."""
 
-import csv
 import html
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,17 +7,16 @@ from itertools import pairwise
 from pathlib import Path
 
 from vision_text.core.text import printable
-from vision_text.sinks.files import writing
+from vision_text.sinks.files import replacing
 from vision_text.sinks.jsonl import Record
 
 INERT_IN_SRT = str.maketrans("<>{}\\", "＜＞｛｝＼")  # SRT has markup but no escapes, so these become their wide forms
-FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 @dataclass
 class Span:
     source: str
-    track: int
+    track: int | None
     kind: str
     text: str
     start: float
@@ -48,35 +46,6 @@ class Spans:
         return ended
 
 
-class Table:
-    """A row for each reading. The byte-order mark tells spreadsheets that it is UTF-8."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._spans = path, Spans()
-        with writing(path):
-            self._file = path.open("w", encoding="utf-8-sig", newline="", buffering=1)
-            self._rows = csv.writer(self._file)
-            self._rows.writerow(["source", "track", "kind", "first", "last", "text", "confidence"])
-
-    def write(self, record: Record) -> None:
-        with writing(self._path):
-            for span in self._spans.ended_by(record):
-                times = f"{span.start:.3f}", f"{span.end:.3f}"
-                self._rows.writerow(
-                    [_cell(span.source), span.track, span.kind, *times, _cell(span.text), span.confidence]
-                )
-
-    def close(self) -> None:
-        with writing(self._path):
-            self._file.close()
-
-
-def _cell(text: str) -> str:
-    """Where semicolons separate cells, as in much of Europe, a formula can start after one too."""
-    parts = printable(text).split(";")
-    return ";".join("'" + part if part.lstrip(' "').startswith(FORMULA_SIGNS) else part for part in parts)
-
-
 class Subtitles:
     """A file for each source, written when it ends. Lines that are shown together form one cue."""
 
@@ -96,8 +65,8 @@ class Subtitles:
             path = self._paths[Path(self._source)]
             blocks = [self._cue(number, *cue) for number, cue in enumerate(_cues(self._ended), 1)]
             self._source, self._ended = None, []
-            with writing(path):
-                path.write_text("".join(["WEBVTT\n\n"] * self._is_vtt + blocks), encoding="utf-8")
+            with replacing(path) as file:
+                file.write("".join(["WEBVTT\n\n"] * self._is_vtt + blocks).encode())
 
     def _cue(self, number: int, start: float, end: float, lines: list[str]) -> str:
         lines = [html.escape(line, quote=False) if self._is_vtt else line.translate(INERT_IN_SRT) for line in lines]
