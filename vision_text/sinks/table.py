@@ -56,7 +56,7 @@ class Table:
         if record.get("last"):
             del self._spans[source]
 
-    def _row(self, span: Span, record: Record) -> list[object]:
+    def _row(self, span: Span, record: Record) -> Sequence[object]:
         row = [span.source, span.track, span.kind, f"{span.start:.3f}", f"{span.end:.3f}", span.text, span.confidence]
         if self._is_live:
             first_seen = datetime.fromisoformat(record["clock"]) - timedelta(seconds=record["time"] - span.start)
