@@ -23,6 +23,8 @@ class Frame:
     last: bool = False  # its source has no more
     captured: float | None = None  # live: when it arrived, by `time.monotonic`
     dropped: int = 0  # live: how many frames were passed over before it
+    lost: bool = False  # live: no new picture, but the last one again, to say that the connection broke after it
+    timed: bool = True  # False where `time` is only when it was handed in, which must not sway the results
 
     @property
     def size(self) -> tuple[int, int]:
