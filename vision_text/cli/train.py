@@ -5,9 +5,14 @@ from typer import Argument, Option
 
 
 def train(
-    model: Annotated[str, Argument(help="text, code, classic, lines, glance, or the kind of your own labels.")],
-    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders of pictures with a truth.jsonl.")],
+    model: Annotated[
+        str,
+        Argument(
+            help="text, code, code-bars, classic, lines, glance, scanline, or a kind.",
+        ),
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model: .npz, or .onnx for a network.")],
+    folders: Annotated[list[Path] | None, Argument(metavar="FOLDER...", help="Pictures with a truth.jsonl.")] = None,
     seed: Annotated[int, Option(min=0, help="Fixes every random choice.")] = 0,
     scenes: Annotated[int | None, Option(min=0, metavar="N", help="Synthetic scenes to add.")] = None,
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Networks: steps of training.")] = None,
@@ -29,11 +34,13 @@ def train(
     from vision_text.cli.paths import check_outputs
     from vision_text.core.errors import UsageError
 
-    is_network = model.lower() in ("lines", "glance")
+    is_network = model.lower() in ("lines", "glance", "scanline")
     if output.suffix != (suffix := ".onnx" if is_network else ".npz"):
         raise UsageError(f"{output}: the name of this model must end in {suffix}")
     if stages and not all(count.isdecimal() and int(count) for count in stages.split(",")):
         raise UsageError(f"--stages takes numbers of trees such as 4,8,16, not {stages!r}")
+    if not folders and model.lower() != "scanline":
+        raise UsageError(f"the model {model} needs one folder of labelled pictures or more")
     check_outputs([], [output])
     changes = {"positives": positives, "depth": depth, "asymmetry": asymmetry, "hit_rate": hit_rate}
     lists = {
@@ -45,12 +52,12 @@ def train(
 
         train_model(
             model.lower(),
-            folders,
+            folders or [],
             output,
             seed,
             scenes,
             steps,
             {k: v for k, v in (changes | lists).items() if v is not None},
         )
-    option = f"--reader-option glance.model={output}" if model.lower() == "glance" else "--model"
+    option = f"--reader-option {model.lower()}.model={output}" if model.lower() in ("glance", "scanline") else "--model"
     tell(f"The model is {output}; use it with {option}")

@@ -33,7 +33,7 @@ class Recipe:
     positives: int = 40_000
 
     def size(self, label: Label) -> float:
-        return label.height / (label.modules or TYPICAL_MODULES) if self.kind == "code" else label.height
+        return label.height / (label.modules or TYPICAL_MODULES) if self.kind in ("code", "code-bars") else label.height
 
     def zone(self, label: Label, inset: tuple[float, float]) -> np.ndarray:
         along, across = np.minimum(np.multiply(inset, self.size(label)), np.multiply(sides(label.quad), 0.46))
@@ -79,6 +79,22 @@ RECIPES = {
         depth=5,
         hit_rate=0.64,
         positives=70_000,
+    ),
+    "code-bars": Recipe(
+        kind="code-bars",
+        window=(32, 32),
+        stride=(12, 12),
+        per_octave=1,
+        found=(1.0, 2.4),
+        tolerated=(0.25, 12),
+        inset=(10, 7),
+        slack=(8, 8),
+        turns=True,
+        stages=(2, 3, 5, 10, 16, 24, 40, 50),
+        depth=5,
+        hit_rate=0.55,
+        families=(*BLOCK_FAMILIES, "scanlines"),
+        positives=40_000,
     ),
     "classic": Recipe(
         kind="text",

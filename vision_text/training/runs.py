@@ -12,10 +12,10 @@ from vision_text.training.cascades import train_cascade
 from vision_text.training.labels import load_folders, mixed
 from vision_text.training.pool import FAMILIES
 from vision_text.training.recipes import RECIPES, object_recipe, object_window
-from vision_text.training.synthesis import synthetic_scenes
+from vision_text.training.synthesis import OBLIQUENESS, synthetic_scenes
 
-SCENES = {"text": 2000, "code": 2000, "classic": 2000, "lines": 7000}
-STEPS = {"lines": 45_000, "glance": 35_000}
+SCENES = {"text": 2000, "code": 2000, "code-bars": 1200, "classic": 2000, "lines": 7000}
+STEPS = {"lines": 45_000, "glance": 35_000, "scanline": 18_000}
 
 
 def train_model(
@@ -33,10 +33,10 @@ def train_model(
     photos, words = load_folders(folders)
     every_photo = [photo for group in photos for photo in group]
     scenes = (SCENES[model] if scenes is None else scenes) if model in SCENES else 0
-    if not photos and not scenes:
+    if not photos and not scenes and model != "scanline":
         raise InputError("there are no labelled pictures to train on")
     groups, shares = mixed(
-        photos, synthetic_scenes("code" if model == "code" else "text", scenes, seed, every_photo, list(words))
+        photos, synthetic_scenes(model if model in OBLIQUENESS else "text", scenes, seed, every_photo, list(words))
     )
     card = {"model": model, "data": [folder.resolve().name for folder in folders], "seed": seed, "scenes": scenes}
 
@@ -58,6 +58,11 @@ def train_model(
 
         card["steps"] = steps = steps or STEPS[model]
         train_glance(Crops(every_photo, words, seed), steps, seed, out, checkpoint())
+    elif model == "scanline":
+        from vision_text.training.scanline import train_scanline
+
+        card["steps"] = steps = steps or STEPS[model]
+        train_scanline(steps, seed, out, checkpoint())
     else:
         own = [label for photo in every_photo for label in photo.labels if label.kind == model and not label.ignore]
         if model not in RECIPES and not own:
