@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from os import PathLike
@@ -24,7 +25,8 @@ from vision_text.reading.codes.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
 from vision_text.sources import is_bag, recording, with_last_marked
-from vision_text.sources.images import files_in, is_animation, is_picture, load_image, picture_frames
+from vision_text.sources.folders import files_in
+from vision_text.sources.images import is_animation, is_picture, load_image, picture_frames
 from vision_text.sources.live import LiveSource, is_camera
 from vision_text.tracking.tracker import Tracker
 
@@ -39,13 +41,17 @@ class Pipeline:
 
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings.of(**settings)
-        self._workers, self._tracker = Workers(self.settings.threads or default_threads()), Tracker()
+        self._workers = Workers(self.settings.threads or default_threads())
         preset = PRESETS[self.settings.preset]
-        parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
+        self._parts = parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
         self.cascades, self._readers = {kind: parts.cascades[kind] for kind in parts.kinds}, parts.readers
         self._unprepared = list(self._readers)
         self._still = self._graph(preset.stages(parts, None))
-        self._stream = self._graph(preset.stages(parts, self._tracker)) if self.settings.track else self._still
+        self._begin_stream()
+
+    def _begin_stream(self) -> None:
+        self._tracker, stages = Tracker(), PRESETS[self.settings.preset].stages
+        self._stream = self._graph(stages(self._parts, self._tracker)) if self.settings.track else self._still
         self._count, self._epoch = 0, monotonic()
 
     def _graph(self, ours: list[Stage]) -> Graph:
@@ -64,6 +70,18 @@ class Pipeline:
     def stages(self) -> dict[str, Stage]:
         """By name, in the order in which they run. Each can be called alone."""
         return {each.name: each for each in self._stream.stages}
+
+    @property
+    def faults(self) -> int:
+        """How often a reader has failed. Only the first fault of each type is logged."""
+        return sum(reader.faults for reader in self._readers)
+
+    def twin(self) -> "Pipeline":
+        """For another stream, on another thread: it has its own tracks, and shares the models, readers and threads."""
+        self._prepare_readers()
+        twin = copy(self)
+        twin._begin_stream()
+        return twin
 
     def compute(self, image: np.ndarray, name: str) -> Any:
         """One named value for a single picture, by running only the stages that lead to it."""
@@ -113,14 +131,19 @@ class Pipeline:
         return self.stream(with_last_marked(recording(path)))
 
     def stream(self, frames: Iterable[Frame]) -> Iterator[Result]:
-        """Where the frames end without one marked last, one more result carries the closing events."""
+        """Where the frames end or fail without one marked last, one more result carries the closing events."""
         self.flush()
-        frame = None
+        frame, failure = None, None
         try:
-            for frame in frames:
-                yield self.process(frame)
+            try:
+                for frame in frames:
+                    yield self.process(frame)
+            except Exception as error:
+                failure = error
             if frame and (events := self.flush()):
-                yield Result(replace(frame, index=frame.index + 1), [], events)
+                yield Result(replace(frame, index=frame.index + 1, last=False), [], events)
+            if failure:
+                raise failure
         finally:
             getattr(frames, "close", lambda: None)()
 
@@ -175,5 +198,5 @@ def _default_pipeline() -> Pipeline:
     return Pipeline(track=False)
 
 
-if hasattr(os, "register_at_fork"):  # a forked child has none of the pool's threads
+if hasattr(os, "register_at_fork"):  # another thread may have been using it, and holding its locks
     os.register_at_fork(after_in_child=_default_pipeline.cache_clear)

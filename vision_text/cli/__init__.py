@@ -8,7 +8,7 @@ import typer
 
 from vision_text.cli import demo, doctor, evaluate, image, live, readers, train, video
 from vision_text.cli.console import complain, start_logging
-from vision_text.core.errors import UsageError, VisionTextError
+from vision_text.core.errors import UsageError, VisionTextError, is_out_of_memory
 
 app = typer.Typer(
     help="Read text and 2D codes from pictures, video and live cameras. Try: vision-text demo",
@@ -51,5 +51,10 @@ def main() -> None:
     except VisionTextError as error:
         complain(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        complain("there is not enough memory")
+        sys.exit(1)
     finally:
         gc.freeze()  # or Python would go through them all again on its way out

@@ -1,11 +1,9 @@
-"""Standard error: messages and progress. And how a run is asked to stop."""
+"""Standard error: messages and progress."""
 
 import logging
-import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from threading import Event
+from contextlib import contextmanager, suppress
 
 from vision_text.core.errors import VisionTextError
 from vision_text.core.text import printable
@@ -13,7 +11,8 @@ from vision_text.core.text import printable
 
 def tell(message: object) -> None:
     """File names and payloads end up in messages, so they are never trusted with the terminal."""
-    print(printable(str(message)), file=sys.stderr)
+    with suppress(OSError):  # the terminal has closed
+        print(printable(str(message)), file=sys.stderr)
 
 
 def complain(error: object) -> None:
@@ -60,17 +59,3 @@ def needing_extra(name: str) -> Iterator[None]:
         raise VisionTextError(
             f"{error.name} is missing; in the project's folder, run: pip install '.[{name}]'"
         ) from None
-
-
-def stop_on_signal(also: Callable[[], None] = lambda: None) -> Event:
-    """Ctrl-C and SIGTERM set the event, so that outputs are closed whole. A second one ends the process at once."""
-    stopping = Event()
-
-    def stop(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stopping.set()
-        also()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
-    return stopping

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from vision_text.cli.options import Cluster, Jobs, Jsonl, Resume, with_settings
+from vision_text.cli.options import Cluster, Csv, Jobs, Jsonl, Resume, with_settings
 
 
 @with_settings
@@ -14,6 +14,7 @@ def image(
         Path | None, Option("--output", "-o", metavar="PATH", help="A file or a folder for annotated pictures.")
     ] = None,
     jsonl: Jsonl = None,
+    csv: Csv = None,
     resume: Resume = False,
     jobs: Jobs = 1,
     cluster: Cluster = None,
@@ -27,11 +28,17 @@ def image(
     """
     from vision_text.cli.batch import Batch
     from vision_text.cli.jobs import Job
-    from vision_text.cli.paths import check_outputs, destinations, expanded
+    from vision_text.cli.paths import RECORDS, RESUMED, TABLE, check_outputs, destinations, expanded
     from vision_text.sinks.images import SUFFIXES
+    from vision_text.sinks.table import Table
     from vision_text.sources.images import is_picture
 
-    files = expanded(paths, is_picture, output)
+    files = expanded(paths, is_picture, [output, jsonl, csv])
     annotated = destinations(files, output, SUFFIXES)
-    check_outputs([*files, *(settings["model"] or ())], [jsonl, *annotated.values()])
-    Batch(settings, jsonl, resume, jobs, cluster).run([Job(file, annotated.get(file)) for file in files])
+    check_outputs(
+        [*files, *(settings["model"] or ())],
+        annotated.values(),
+        [(jsonl, RESUMED if resume else RECORDS), (csv, TABLE)],
+    )
+    work = [Job(file, annotated.get(file)) for file in files]
+    Batch(settings, jsonl, resume, jobs, cluster).run(work, [Table(csv)] if csv else [])

@@ -4,7 +4,7 @@ import logging
 import pickle
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from logging.handlers import QueueHandler
@@ -12,17 +12,18 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from vision_text.core.errors import InputError
-from vision_text.core.ffmpeg import input_file
+from vision_text.core.errors import NO_MEMORY, InputError, is_out_of_memory
 from vision_text.core.result import Result
 from vision_text.pipeline import Pipeline
+from vision_text.sinks.group import Sinks
 from vision_text.sinks.images import AnnotatedPages
 from vision_text.sinks.jsonl import Record
-from vision_text.sinks.video import AnnotatedVideo
+from vision_text.sinks.video import AnnotatedVideo, Sound
 from vision_text.sources import is_bag, recording, with_last_marked
 from vision_text.sources.images import picture_frames
 
 Outcome = Record | InputError  # a file's records may be followed by why it failed
+LOOK_BACK = 30  # seconds; some containers can be entered only at a key frame
 
 
 @dataclass(frozen=True)
@@ -35,31 +36,61 @@ class Job:
     every: int = 1
     topic: str | None = None
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that choose its frames, where they are not the default."""
+        names = "start", "end", "every", "topic"
+        return {name: getattr(self, name) for name in names if getattr(self, name) != getattr(Job, name)}
+
     def outcomes(
         self, pipeline: Pipeline, stopping: threading.Event, advance: Callable[[float], None] = lambda _share: None
     ) -> Iterator[Outcome]:
+        """The record that is marked last waits until the file is done with, and then says whether anything failed."""
+        final, failure, faults = None, None, pipeline.faults
         try:
             if self.path.is_dir() and not (self.is_video and is_bag(self.path)):
                 raise InputError(
                     f"{self.path}: there are no {'videos' if self.is_video else 'pictures'} in this folder"
                 )
-            with ExitStack() as stack:
-                sink = self.annotated and stack.enter_context(closing(self._sink(self.annotated)))
+            with closing(Sinks([self._sink(self.annotated)] if self.annotated else [], stopping.set)) as sink:
                 for result in self._results(pipeline, stopping, advance):
-                    if sink:
-                        sink.write(result)
-                        if result.frame.last:  # a record marked last promises that the file is done
-                            stack.close()
-                    yield result.to_dict()
-        except InputError as error:
-            yield error
-        except OSError as error:
-            yield InputError(f"{self.path}: {error.strerror}")
+                    sink.write(result)
+                    if result.frame.last:
+                        final = result.to_dict()
+                    else:
+                        yield result.to_dict()
+        except Exception as error:
+            failure = error
+        if final:
+            yield final | ({"failed": True} if failure or pipeline.faults > faults else {})
+        if isinstance(failure, InputError):
+            yield failure
+        elif failure and is_out_of_memory(failure):
+            yield InputError(f"{self.path}: {NO_MEMORY}")
+        elif isinstance(failure, OSError):
+            yield InputError(f"{self.path}: {failure.strerror}")
+        elif failure:
+            raise failure
+
+    def runs_between(self, first: Record, final: Record) -> bool:
+        """Whether these are its first and last frames, and no fault follows."""
+        if not self.is_video:
+            return first["frame"] == 0
+        if first["frame"] and not self.start:
+            return False
+        # A bag's times are stamps, and its parts count from the first of them.
+        since = final["time"] - (first["time"] - self.start if is_bag(self.path) else 0)
+        try:
+            rest = recording(self.path, max(self.start, since - LOOK_BACK), self.end, self.topic)
+            later = (frame for frame in rest if frame.time > final["time"] + 1e-3)
+            return len(list(islice(later, self.every))) < self.every
+        except InputError:
+            return False
 
     def _sink(self, path: Path) -> AnnotatedPages | AnnotatedVideo:
         if not self.is_video:
             return AnnotatedPages(path)
-        return AnnotatedVideo(path, () if is_bag(self.path) else input_file(self.path, self.start, self.end))
+        return AnnotatedVideo(path, None if is_bag(self.path) else Sound(self.path, self.start, self.end))
 
     def _results(
         self, pipeline: Pipeline, stopping: threading.Event, advance: Callable[[float], None]
@@ -79,16 +110,17 @@ class Job:
 _worker = threading.local()
 _faults: SimpleQueue[logging.LogRecord] = SimpleQueue()
 _collector = QueueHandler(_faults)
-_collector.setLevel(logging.ERROR)
+_collector.setLevel(logging.WARNING)
 
 
-def run_on_worker(settings: dict[str, Any], job: Job) -> list[Outcome]:
-    """Each thread of a worker keeps its pipeline from job to job. Errors that it logs go home with the records."""
+def run_on_worker(settings: dict[str, Any], job: Job) -> tuple[list[Outcome], list[tuple[int, str]]]:
+    """Each thread of a worker keeps its pipeline from job to job. What it logs goes home with the records."""
     logging.getLogger("vision_text").addHandler(_collector)
     if getattr(_worker, "key", None) != (key := pickle.dumps(settings)):
         _worker.pipeline, _worker.key = Pipeline(**settings), key
     outcomes = list(job.outcomes(_worker.pipeline, threading.Event()))
+    logged = []
     with suppress(Empty):
-        while True:
-            outcomes.append(InputError(_faults.get_nowait().getMessage()))
-    return outcomes
+        while entry := _faults.get_nowait():
+            logged.append((entry.levelno, entry.getMessage()))
+    return outcomes, logged

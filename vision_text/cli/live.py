@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from vision_text.cli.console import Log, stop_on_signal, tell
-from vision_text.cli.options import Jsonl, NoTrack, with_settings
+from vision_text.cli.console import Log, tell
+from vision_text.cli.options import Csv, Jsonl, NoTrack, with_settings
 from vision_text.core.errors import UsageError
 
 
@@ -20,6 +20,7 @@ def live(
     ] = "0",
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Record annotated video.")] = None,
     jsonl: Jsonl = None,
+    csv: Csv = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Ask the camera for this size.")] = None,
     fps: Annotated[float | None, Option(min=0.1, metavar="RATE", help="Ask the camera for this rate.")] = None,
     mjpg: Annotated[bool, Option("--mjpg", help="Ask for MJPG, which most webcams need for HD at full rate.")] = False,
@@ -39,8 +40,11 @@ def live(
     vision-text live --camera rtsp://user:password@camera.local/stream --no-preview --jsonl -
     """
     from vision_text.cli.batch import record_sinks
-    from vision_text.cli.paths import check_outputs
+    from vision_text.cli.paths import RECORDS, check_outputs, table_of, unused
+    from vision_text.cli.stopping import Stopping
     from vision_text.pipeline import Pipeline
+    from vision_text.sinks.group import Sinks
+    from vision_text.sinks.table import LIVE_COLUMNS, Table
     from vision_text.sinks.video import SUFFIXES, AnnotatedVideo
     from vision_text.sources.live import LiveSource
 
@@ -49,7 +53,14 @@ def live(
         raise UsageError(f"--size takes a width and a height such as 1280x720, not {size!r}")
     if output and output.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{output}: the name must end in {', '.join(SUFFIXES)}")
-    check_outputs([Path(camera), *(settings["model"] or ())], [jsonl, output])
+    if no_track and csv:
+        raise UsageError("--csv is made from tracks, so it does not go with --no-track")
+    recording = output and unused(output)
+    check_outputs(
+        [Path(camera), *(settings["model"] or ())], [recording], [(jsonl, RECORDS), (csv, table_of(LIVE_COLUMNS))]
+    )
+    if recording != output:
+        tell(f"{output} is kept; this recording is {recording}")
     source = LiveSource(
         int(camera) if camera.isdecimal() else camera, (int(asked[1]), int(asked[2])) if asked else None, fps, mjpg
     )
@@ -57,17 +68,16 @@ def live(
     count = dropped = 0
     with ExitStack() as stack:
         results = stack.enter_context(Pipeline(**settings, track=not no_track)).run(source)
-        stop_on_signal(source.stop)
-        records = [stack.enter_context(closing(sink)) for sink in record_sinks(jsonl, timed=True)]
-        screens = [stack.enter_context(closing(AnnotatedVideo(output)))] if output else []
-        screens += [] if no_preview else [stack.enter_context(closing(_preview(source, browser, listen)))]
+        Stopping(source.stop)
+        tables = [Table(csv, is_live=True)] if csv else []
+        records = stack.enter_context(closing(Sinks([*tables, *record_sinks(jsonl, True, append=True)], source.stop)))
+        previews = [] if no_preview else [_preview(source, browser, listen)]
+        videos = [AnnotatedVideo(recording)] if recording else []
+        screens = stack.enter_context(closing(Sinks([*videos, *previews], source.stop)))
         for result in results:
-            record = result.to_dict()
-            for sink in records:
-                sink.write(record)
+            records.write(result.to_dict())
             if result.age is not None:
-                for screen in screens:
-                    screen.write(result)
+                screens.write(result)
                 ages.append(result.age)
                 count, dropped = count + 1, result.frame.dropped
     if ages:

@@ -1,10 +1,9 @@
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from vision_text.cli.options import Cluster, Jobs, Jsonl, NoTrack, Resume, with_settings
+from vision_text.cli.options import Cluster, Csv, Jobs, Jsonl, NoTrack, Resume, with_settings
 from vision_text.core.errors import UsageError
 
 
@@ -18,7 +17,7 @@ def video(
     jsonl: Jsonl = None,
     srt: Annotated[Path | None, Option(metavar="PATH", help="A file or a folder for SRT subtitles.")] = None,
     vtt: Annotated[Path | None, Option(metavar="PATH", help="A file or a folder for WebVTT subtitles.")] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a table with a row for each reading.")] = None,
+    csv: Csv = None,
     start: Annotated[float, Option(min=0, metavar="SECONDS", help="Begin here.")] = 0,
     end: Annotated[float | None, Option(metavar="SECONDS", help="Stop here.")] = None,
     every: Annotated[int, Option(min=1, metavar="N", help="Read only every Nth frame.")] = 1,
@@ -35,9 +34,10 @@ def video(
     vision-text video film.mkv --only text --srt film.srt
     vision-text video run.mcap --topic /camera/image_raw --csv readings.csv
     """
-    from vision_text.cli.batch import Batch, RecordSink
+    from vision_text.cli.batch import Batch
     from vision_text.cli.jobs import Job
-    from vision_text.cli.paths import check_outputs, destinations, expanded
+    from vision_text.cli.paths import RECORDS, RESUMED, TABLE, check_outputs, destinations, expanded
+    from vision_text.sinks.group import Sink
     from vision_text.sinks.spans import Subtitles
     from vision_text.sinks.table import Table
     from vision_text.sinks.video import SUFFIXES
@@ -47,21 +47,15 @@ def video(
         raise UsageError("--end must come after --start")
     if no_track and (srt or vtt or csv):
         raise UsageError("--srt, --vtt and --csv are made from tracks, so they do not go with --no-track")
-    if any(re.match(r"\w\w+:/", path.as_posix()) for path in paths):
-        raise UsageError("for a stream's URL, use: vision-text live --camera URL")
-    files = expanded(paths, is_recording, output)
+    files = expanded(paths, is_recording, [output, jsonl, csv, srt, vtt])
     annotated, srts, vtts = (
         destinations(files, *place) for place in ((output, SUFFIXES), (srt, [".srt"]), (vtt, [".vtt"]))
     )
+    outputs = *annotated.values(), *srts.values(), *vtts.values()
     check_outputs(
-        [*files, *(settings["model"] or ())], [jsonl, csv, *annotated.values(), *srts.values(), *vtts.values()]
+        [*files, *(settings["model"] or ())], outputs, [(jsonl, RESUMED if resume else RECORDS), (csv, TABLE)]
     )
-
-    def summaries() -> list[RecordSink]:
-        return [
-            *(Subtitles(places, places is vtts) for places in (srts, vtts) if places),
-            *([Table(csv)] if csv else []),
-        ]
-
+    summaries: list[Sink] = [Subtitles(places, places is vtts) for places in (srts, vtts) if places]
+    summaries += [Table(csv)] if csv else []
     work = [Job(file, annotated.get(file), True, start, end, every, topic) for file in files]
     Batch(settings | {"track": not no_track}, jsonl, resume, jobs, cluster).run(work, summaries)

@@ -1,6 +1,7 @@
 """One picture on its way into the pipeline."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import cv2
 import numpy as np
@@ -25,6 +26,12 @@ class Frame:
     dropped: int = 0  # live: how many frames were passed over before it
     lost: bool = False  # live: no new picture, but the last one again, to say that the connection broke after it
     timed: bool = True  # False where `time` is only when it was handed in, which must not sway the results
+    clock: datetime | None = None  # live: when it arrived, in local time
+    aspect: float = 1.0  # of one pixel, which is wider than it is high in anamorphic video
+
+    def __post_init__(self) -> None:
+        # A kernel would be compiled again for a read-only or a strided array.
+        object.__setattr__(self, "image", np.require(self.image, requirements=["C", "A", "W"]))
 
     @property
     def size(self) -> tuple[int, int]:

@@ -94,6 +94,7 @@ class Result:
             "events": [event.to_dict() for event in self.events],
             "unread": self.unread,
             **({} if self.age is None else {"age": round(self.age, 4), "dropped": self.frame.dropped}),
+            **({} if self.frame.clock is None else {"clock": self.frame.clock.isoformat(timespec="milliseconds")}),
             **({"last": True} if self.frame.last else {}),
         }
 

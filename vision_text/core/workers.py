@@ -46,7 +46,7 @@ class Workers:
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
         self._pool: ThreadPoolExecutor | None = None
-        self._local = threading.local()
+        self._local, self._process = threading.local(), os.getpid()
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """The caller works too, so that short work is done before another thread has even woken."""
@@ -75,6 +75,8 @@ class Workers:
     def _pool_for(self, items: Sequence[T]) -> ThreadPoolExecutor | None:
         if self.threads == 1 or len(items) < 2 or hasattr(self._local, "is_worker"):
             return None
+        if self._process != os.getpid():  # a forked child has none of the pool's threads
+            self._pool, self._process = None, os.getpid()
         self._pool = self._pool or ThreadPoolExecutor(
             self.threads, "vision-text", setattr, (self._local, "is_worker", 1)
         )

@@ -32,6 +32,7 @@ class GuardedReader:
         self.thread_safe = getattr(reader, "thread_safe", False)
         self._lock = nullcontext() if self.thread_safe else Lock()
         self._reported: set[type] = set()
+        self.faults = 0
         if not callable(reader) and not hasattr(reader, "read_batch"):
             raise UsageError(f"{reader!r} is not a reader: it cannot be called with a crop")
         if self.image not in STYLES:
@@ -65,6 +66,7 @@ class GuardedReader:
             return [[] for _ in range(count)]
 
     def _report(self, error: Exception) -> None:
+        self.faults += 1
         if type(error) not in self._reported:
             self._reported.add(type(error))
             log.error("reader %s failed, and its crops are passed on: %s: %s", self.name, type(error).__name__, error)

@@ -7,7 +7,7 @@ import numpy as np
 
 from vision_text.core.errors import OutputError
 from vision_text.core.result import Result
-from vision_text.sinks.files import writing
+from vision_text.sinks.files import SIGNATURE, replacing
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 
@@ -16,8 +16,8 @@ def save_image(path: Path, image: np.ndarray) -> None:
     done, encoded = cv2.imencode(path.suffix.lower(), image)
     if not done:
         raise OutputError(f"{path}: this format cannot hold the picture")
-    with writing(path):
-        path.write_bytes(encoded.tobytes())
+    with replacing(path) as file:
+        file.writelines([encoded.data, SIGNATURE.encode()])  # in each of these formats, a picture says where it ends
 
 
 class AnnotatedPages:

@@ -55,6 +55,10 @@ class Subtitles:
         self._ended: list[Span] = []
 
     def write(self, record: Record) -> None:
+        if record["source"] != self._source:
+            self.close()
+        if Path(record["source"]) not in self._paths:  # a resumed run holds the records of other inputs too
+            return
         self._source = record["source"]
         self._ended += self._spans.ended_by(record)
         if record.get("last"):

@@ -1,6 +1,6 @@
 """Pictures and folders of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from vision_text.core.errors import InputError
+from vision_text.core.errors import NO_MEMORY, InputError, is_out_of_memory
 from vision_text.core.frame import Frame, as_bgr, check_size
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
@@ -65,12 +65,6 @@ def is_animation(path: Path) -> bool:
     return False
 
 
-def files_in(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
-    """In the folder and those below it, hidden ones aside."""
-    shown = (path for path in folder.rglob("*") if not any(part[0] == "." for part in path.relative_to(folder).parts))
-    return sorted(path for path in shown if path.is_file() and wanted(path))
-
-
 def load_image(path: Path) -> np.ndarray:
     return next(picture_frames(path)).image
 
@@ -106,6 +100,8 @@ def _errors_named(name: Path | str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # decoders raise errors of every type
+        if is_out_of_memory(error):
+            raise InputError(f"{name}: {NO_MEMORY}") from None
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or f'damaged picture ({error})'}") from None
 
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from threading import Condition, Event, Thread
@@ -84,7 +85,7 @@ class LiveSource:
                 if self._stopped.is_set():
                     break
                 with self._arrival:
-                    self._newest = replace(frame, captured=time.monotonic())
+                    self._newest = replace(frame, captured=time.monotonic(), clock=datetime.now().astimezone())
                     self._arrival.notify()
                 if self.on_capture:
                     self.on_capture(frame)

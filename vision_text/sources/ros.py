@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vision_text.core.errors import InputError
+from vision_text.core.errors import NO_MEMORY, InputError, is_out_of_memory
 from vision_text.core.frame import Frame, as_bgr
 from vision_text.sources.images import decoded_frames
 
@@ -90,7 +90,7 @@ class Bag:
                     if time - first >= self.start:
                         yield Frame(frame.image, time, index, str(self.path))
         except Exception as error:  # each storage format has errors of its own
-            raise InputError(f"{self.path}: {error}") from None
+            raise InputError(f"{self.path}: {NO_MEMORY if is_out_of_memory(error) else error}") from None
 
     def _chosen(self, connections: list[Any]) -> list[Any]:
         images = [connection for connection in connections if connection.msgtype in IMAGE_TYPES]

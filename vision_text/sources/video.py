@@ -1,9 +1,10 @@
 """Video files, decoded by FFmpeg: upright, and with each frame's true time."""
 
+import errno
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from fractions import Fraction
@@ -16,23 +17,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vision_text.core.errors import InputError
-from vision_text.core.ffmpeg import input_file, start_ffmpeg
+from vision_text.core.errors import NO_MEMORY, InputError
+from vision_text.core.ffmpeg import LEVELS, common_clock, contents, input_file, messages, start_ffmpeg
 from vision_text.core.frame import Frame, check_size
 from vision_text.core.workers import in_order
 
-SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
+SUFFIXES = {
+    *".mp4 .m4v .mov .qt .3gp .3g2 .mkv .webm .avi .gif .wmv .asf .flv .f4v .ogv .mxf .dv .dav .y4m".split(),
+    *".mpg .mpeg .m2v .vob .ts .mts .m2ts .m2t .h264 .264 .h265 .265 .hevc .mjpg .mjpeg".split(),
+}
 AHEAD = 3  # frames; a pipe holds less than one, so the decoder would otherwise wait while we read
-FRAME = re.compile(r"showinfo.* n: *\d+ pts: *(\S+) .* s:(\d+)x(\d+)")
-CLOCK = re.compile(r"showinfo.*config in time_base: (\d+/\d+), frame_rate: (\d+)/(\d+)")
-DURATION = re.compile(r"\[info\] +Duration: (\d+):(\d+):([\d.]+)")
-FAULT = re.compile(r"\[(?:error|fatal)\] (.*)|\[warning\] (.*corrupt.*)", re.IGNORECASE)
+FRAME = re.compile(r"n: *\d+ pts: *(\S+) .* sar:(\d+)/(\d+) s:(\d+)x(\d+)")
+CLOCK = re.compile(r"config in time_base: (\d+/\d+), frame_rate: (\d+)/(\d+)")
+CORRUPT = re.compile("corrupt", re.IGNORECASE)
 
 
 class Header(NamedTuple):
     time: float
     width: int
     height: int
+    aspect: float
 
 
 def _fetched(pipe: BufferedReader, header: Header) -> tuple[Header, np.ndarray | None]:
@@ -49,21 +53,25 @@ class VideoFile:
         self._rate = 30.0
         self._faults: list[str] = []
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Generator[Frame, None, None]:
         try:
             self.path.open("rb").close()
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
-        source = "-loglevel", "level+info", *input_file(self.path, self.start, self.end), "-map", "0:V:0"
+        self.duration, video, sounds = contents(self.path)
+        if video is None:
+            raise InputError(f"{self.path}: not a video, or a damaged one")
+        source = *LEVELS, *input_file(self.path, self.start, self.end), *common_clock(0, [video, *sounds])
         # Packets are renumbered, as the raw output refuses times that repeat.
         raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
+        output = "-map", f"0:{video}", *raw, "-f", "rawvideo", "-"
         headers: SimpleQueue[Header | None] = SimpleQueue()
         first, count, time = 0, 0, 0.0
         # The log's thread owns its pipe. Were it the process's, closing it at exit would wait for that thread.
         log_end, decoder_end = os.pipe()
         Thread(target=self._read_log, args=(log_end, headers), daemon=True).start()
         try:
-            decoder = start_ffmpeg(*source, *raw, "-f", "rawvideo", "-", stdout=subprocess.PIPE, stderr=decoder_end)
+            decoder = start_ffmpeg(*source, *output, stdout=subprocess.PIPE, stderr=decoder_end)
         finally:
             os.close(decoder_end)
         with decoder, ThreadPoolExecutor(1, "vision-text decoder") as fetcher:
@@ -75,11 +83,13 @@ class VideoFile:
                     time = header.time
                     if self.start and not count:
                         first = round(time * self._rate)
-                    yield Frame(image, time, first + count, str(self.path))
+                    yield Frame(image, time, first + count, str(self.path), aspect=header.aspect)
                     count += 1
                 decoder.wait()
             finally:
                 decoder.kill()
+        if any(os.strerror(errno.ENOMEM) in fault for fault in self._faults):
+            raise InputError(f"{self.path}: {NO_MEMORY}")
         if not count:
             past_the_end = self.duration is not None and self.start >= self.duration and not self._faults
             cause = f"it ends at {self.duration} s" if past_the_end else "not a video, or a damaged one"
@@ -97,15 +107,16 @@ class VideoFile:
 
     def _read_log(self, pipe: int, headers: "SimpleQueue[Header | None]") -> None:
         tick, time = Fraction(1), self.start - 1 / self._rate
-        with open(pipe, encoding="utf-8", errors="replace") as log, ExitStack() as at_the_end:
+        with open(pipe, "rb") as log, ExitStack() as at_the_end:
             at_the_end.callback(headers.put, None)
-            for line in log:
-                if found := FRAME.search(line):
+            for sender, level, text in messages(log, self.path):
+                if "showinfo" in sender and (found := FRAME.match(text)):
                     time = time + 1 / self._rate if found[1] == "NOPTS" else self.start + float(int(found[1]) * tick)
-                    headers.put(Header(time, int(found[2]), int(found[3])))
-                elif found := CLOCK.search(line):
+                    aspect = int(found[2]) / max(int(found[3]), 1) or 1.0
+                    headers.put(Header(time, int(found[4]), int(found[5]), aspect))
+                elif "showinfo" in sender and (found := CLOCK.match(text)):
                     tick, self._rate = Fraction(found[1]), int(found[2]) / max(int(found[3]), 1) or self._rate
-                elif found := DURATION.search(line):
-                    self.duration = 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])
-                elif not self._faults and (found := FAULT.search(line)):
-                    self._faults.append((found[1] or found[2]).strip())
+                elif not self._faults and (
+                    level in ("error", "fatal") or (level == "warning" and CORRUPT.search(text))
+                ):
+                    self._faults.append(text.strip())
