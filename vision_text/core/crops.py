@@ -28,10 +28,18 @@ def on_pixel_centres(homography: np.ndarray) -> np.ndarray:
 
 
 def cut(
-    pyramid: Pyramid, quad: np.ndarray, size: tuple[int, int], grey: bool = False, smooth: bool = False
+    pyramid: Pyramid,
+    quad: np.ndarray,
+    size: tuple[int, int],
+    grey: bool = False,
+    smooth: bool = False,
+    shrink: float = 0,
 ) -> np.ndarray:
-    """The quad's content, upright, from the smallest level that has the detail. `smooth` enlarges bicubically."""
-    level = pyramid.level_for(np.sqrt(area(quad) / (size[0] * size[1])) * 1.1)
+    """The quad's content, upright, from the smallest level that has the detail. `smooth` enlarges bicubically.
+
+    `shrink` says how much detail may go, for a crop that needs it along one axis only.
+    """
+    level = pyramid.level_for((shrink or np.sqrt(area(quad) / (size[0] * size[1]))) * 1.1)
     # OpenCV counts pixels, so its coordinates are a half less than ours.
     corners = quad_of_xyxy(-0.5, -0.5, size[0] - 0.5, size[1] - 0.5)
     homography = cv2.getPerspectiveTransform(corners, quad / np.float32(pyramid.scale(level)) - np.float32(0.5))

@@ -18,6 +18,7 @@ class Reading:
     format: str | None = None
     bytes: Payload | None = None  # the exact payload, where it is not text
     quad: Any = None  # four corners in the crop's pixels, where the reader knows them
+    is_gs1: bool = False  # the code is marked as holding GS1's application identifiers
 
 
 class Reader(Protocol):

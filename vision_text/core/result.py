@@ -19,6 +19,7 @@ class Region:
     module: float | None = None  # codes: the estimated side of one module, in pixels
     oriented: bool = False  # text: the quad's top is known to be the text's top
     bend: float = 0.0  # text: how far the middle of a curved line hangs below the quad's middle, in pixels
+    bars: bool = False  # codes: a barcode or a stacked code, whose quad runs across the bars
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +33,15 @@ class Detection:
     track: int | None = None
     reader: str | None = None
     format: str | None = None
-    bytes: "Payload | None" = None  # set where the payload is not text
+    bytes: "Payload | None" = None  # set where the payload is not the text in UTF-8
     partial: bool = False  # the frame's edge, or something in front, may hide a part of the line
+    gs1: dict[str, str] | None = None  # of a GS1 code: its values by application identifier
 
     def to_dict(self) -> dict[str, Any]:
         optional: dict[str, Any] = {
             "format": self.format,
             "bytes": b64encode(self.bytes).decode() if self.bytes else None,
+            "gs1": self.gs1,
         }
         optional |= {"partial": self.partial}
         return {

@@ -27,6 +27,7 @@ class Parts:
         self.networks = [path for path in models if path.suffix.lower() != ".npz" and not zipfile.is_zipfile(path)]
         loaded = (Cascade.load(path) for path in models if path not in self.networks)
         self.cascades = {cascade.kind: cascade for cascade in loaded}
+        self.bars_cascade = self.cascades.pop("code-bars", None)  # what it finds is of the kind "code"
         if settings.only not in (None, *self.cascades):
             raise UsageError(f"there is no kind {settings.only!r}; there are: {', '.join(self.cascades)}")
         self.kinds = [settings.only] if settings.only else list(self.cascades)

@@ -1,8 +1,9 @@
 """Stands between the pipeline and a reader, so that a faulty reader cannot take a stream down."""
 
+import inspect
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from threading import Lock
 from typing import Any
 
@@ -37,6 +38,7 @@ class GuardedReader:
             raise UsageError(f"{reader!r} is not a reader: it cannot be called with a crop")
         if self.image not in STYLES:
             raise UsageError(f"reader {self.name} asks for the image {self.image!r}; there are: {', '.join(STYLES)}")
+        self._takes_formats = callable(reader) and _has_parameter(reader, "formats")
 
     def prepare(self) -> None:
         """Lets a reader that loads its engine late do so now."""
@@ -45,9 +47,11 @@ class GuardedReader:
         except Exception as error:
             self._report(error)
 
-    def read(self, crop: np.ndarray) -> list[Reading]:
+    def read(self, crop: np.ndarray, formats: Sequence[str] = ()) -> list[Reading]:
+        """`formats` are those that the crop of a code may hold, for a reader that wants to know."""
+        hint = {"formats": formats} if formats and self._takes_formats else {}
         batched = getattr(self.reader, "read_batch", None)
-        return self._guarded(lambda: batched([crop]) if batched else [self.reader(crop)], 1)[0]
+        return self._guarded(lambda: batched([crop]) if batched else [self.reader(crop, **hint)], 1)[0]
 
     def read_all(self, crops: Sequence[np.ndarray], pool: Workers) -> list[list[Reading]]:
         if crops and hasattr(self.reader, "read_batch"):
@@ -75,6 +79,12 @@ class GuardedReader:
 def serving(readers: Sequence[GuardedReader], pool: Workers) -> Workers:
     """A reader that is not thread-safe stays on the caller's thread."""
     return pool if all(reader.thread_safe for reader in readers) else Workers(1)
+
+
+def _has_parameter(function: Callable[..., Any], name: str) -> bool:
+    with suppress(ValueError):  # compiled functions may have no signature
+        return name in inspect.signature(function).parameters
+    return False
 
 
 def _checked(answer: Any) -> list[Reading]:
