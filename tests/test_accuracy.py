@@ -1,0 +1,34 @@
+"""The gate: each labelled set must keep the figures in `floors.toml`."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+from vision_text import Pipeline
+
+FLOORS = pytest.importorskip("tomllib").loads(Path(__file__).with_name("floors.toml").read_text())
+
+
+@pytest.fixture(scope="module")
+def scorer(data):
+    return runpy.run_path(data.parent / "bench" / "score.py")
+
+
+def misses(figures, limits):
+    low = {name: figures[name] for name, least in limits.get("least", {}).items() if figures[name] < least}
+    return low | {name: figures[name] for name, most in limits.get("most", {}).items() if figures[name] > most}
+
+
+def test_every_labelled_set_has_floors(data):
+    assert {folder.name for folder in (data / "dev").iterdir()} - {"words"} <= FLOORS.keys()
+
+
+@pytest.mark.parametrize("name", [name for name in FLOORS if "settings" in FLOORS[name]])
+def test_a_labelled_set_keeps_its_figures(name, data, scorer):
+    folder = data / "dev" / name
+    with Pipeline(**FLOORS[name]["settings"]) as pipeline:
+        results = [result.to_dict() for result in pipeline.run(folder)]
+    figures = scorer["score"](scorer["load"](folder / "truth.jsonl"), results)
+    assert not misses(figures, FLOORS[name]), json.dumps(figures)
