@@ -130,3 +130,10 @@ def line_count(path):
     with suppress(FileNotFoundError):
         return path.read_bytes().count(b"\n")
     return 0
+
+
+def descendants(process):
+    """Their numbers, on Linux."""
+    lists = Path(f"/proc/{process}/task").glob("*/children")
+    children = [int(child) for listed in lists for child in listed.read_text().split()]
+    return [*children, *(later for child in children for later in descendants(child))]

@@ -1,12 +1,15 @@
 import contextlib
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import pytest
-from helpers import cli, code, line_count, placed, records, started, wait_for
+from helpers import cli, code, descendants, line_count, placed, records, started, wait_for, write_video
 
 COUNT = 60
 
@@ -67,7 +70,9 @@ def test_a_reader_that_fails_on_a_worker_fails_the_run(photo, here):
     assert "example.org" in done.stdout
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_results(archive, here):
+@contextlib.contextmanager
+def cluster(size):
+    """Gives its address, its scheduler and its workers."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address, local = (
@@ -84,18 +89,55 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(archive, here):
             stack.callback(process.kill)
             return process
 
-        dask("scheduler", "--port", str(port))
-        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        scheduler = dask("scheduler", "--port", str(port))
+        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(size)]
         from distributed import Client
 
         with Client(address, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-        with started("image", "in", "--jsonl", "out.jsonl", "--cluster", address) as run:
-            wait_for(lambda: line_count(here / "out.jsonl") > 3)
-            workers[0].kill()
-            assert line_count(here / "out.jsonl") < COUNT
-            assert (run.communicate(timeout=120)[1], run.returncode) == ("", 0)
+            client.wait_for_workers(size, timeout=60)
+        yield address, scheduler, workers
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(archive, here):
+    command = "image", "in", "--jsonl", "out.jsonl", "--cluster"
+    with cluster(2) as (address, _, workers), started(*command, address) as run:
+        wait_for(lambda: line_count(here / "out.jsonl") > 3)
+        workers[0].kill()
+        assert line_count(here / "out.jsonl") < COUNT
+        assert (run.communicate(timeout=120)[1], run.returncode) == ("", 0)
     check(here / "out.jsonl")
     assert records(here / "out.jsonl") == [
         json.loads(line) for line in cli("image", "in", "--jsonl", "-").stdout.splitlines()
     ]
+
+
+def test_workers_end_with_a_run_that_is_killed(archive, here):
+    def is_running(process):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+
+    with started("image", "in", "--jsonl", "out.jsonl", "--jobs", 2, stderr=subprocess.DEVNULL) as run:
+        wait_for(lambda: line_count(here / "out.jsonl") > 3)
+        workers = descendants(run.pid)
+        run.kill()
+    try:
+        assert len(workers) >= 2
+        wait_for(lambda: not any(map(is_running, workers)), 20)
+    finally:
+        for process in filter(is_running, workers):
+            os.kill(process, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("closed", ["worker", "scheduler"])
+def test_closing_a_part_of_a_cluster_in_the_middle_of_a_video(closed, here):
+    names = [write_video(f"{n}.mp4", [placed(code("x"), (9, 9), (200, 200))], "-vf", "loop=59:1") for n in range(6)]
+    with cluster(2) as (address, scheduler, workers):
+        command = "video", *names, "--only", "code", "--formats", "qr", "--jsonl", "out.jsonl", "--cluster", address
+        with started(*command) as run:
+            wait_for(lambda: descendants(workers[0].pid))
+            (workers[0] if closed == "worker" else scheduler).terminate()
+            log = run.communicate(timeout=200)[1]
+    if closed == "worker":
+        assert (log, run.returncode, line_count(here / "out.jsonl")) == ("", 0, 360)
+    else:
+        assert (log.count("\n"), "--resume goes on" in log, run.returncode) == (1, True, 1), log

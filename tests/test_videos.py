@@ -1,11 +1,13 @@
 """Videos as users really have them, and the annotated ones that we write."""
 
 import re
+import subprocess
 
 import cv2
 import numpy as np
 import pytest
 from helpers import SCENE_TEXTS, cli, described, ffmpeg, records, sign, texts, write_video
+from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import InputError, Pipeline
 from vision_text.sources.video import VideoFile
@@ -102,3 +104,84 @@ def test_a_real_video_of_codes(data):
 
 def test_a_real_video_of_nothing(data):
     assert cli("video", data / "video" / "no-text.mp4").stdout == ""
+
+
+QUICK = "--only", "code", "--formats", "qr"
+PATTERN = "-f", "lavfi", "-i", "testsrc=d=0.2:s=176x144:r=25"
+
+
+def test_a_folder_gives_every_video_and_counts_the_rest(here):
+    (here / "in").mkdir()
+    videos = {
+        "a.3gp": "-c:v mpeg4",
+        "a.h264": "",
+        "a.m2ts": "",
+        "a.ogv": "",
+        "a.rec": "-f mp4",
+        "camera1": "-f matroska",
+    }
+    for name, options in videos.items():
+        ffmpeg(*PATTERN, *options.split(), f"in/{name}")
+    ffmpeg(*PATTERN, "-frames:v", 1, "in/still.jpg")
+    ffmpeg("-f", "lavfi", "-i", "sine=d=0.2", "in/sound.wav")
+    for name in ("a.txt", "b.txt", ".hidden", "out.jsonl"):
+        (here / "in" / name).write_text("" if name == "out.jsonl" else "notes\n" * 999)
+    done = cli("video", "in", *QUICK, "--jsonl", "in/out.jsonl")
+    assert [record["source"] for record in records(here / "in/out.jsonl") if record.get("last")] == [
+        f"in/{name}" for name in videos
+    ]
+    assert done.stderr.startswith("in: passed over 4 files (.txt: 2, ")
+
+
+@pytest.mark.parametrize("name", ["two.mkv", "two.mp4"])
+def test_the_default_video_stream_is_read(name, clip, here):
+    blank = "-f", "lavfi", "-i", "color=gray:s=3840x2160:d=0.04"
+    streams = "-map 0 -map 1 -t 0.1 -preset ultrafast -disposition:v:0 0 -disposition:v:1 default".split()
+    ffmpeg(*blank, "-i", clip, *streams, name)
+    assert {frame.size for frame in VideoFile(here / name)} == {(960, 540)}
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["[error] trial", "[warning] corrupt", "a\n[fatal] b", "[Parsed_showinfo_0 @ 0x1] n: 0 pts: 0 sar:1:1 s:8x8 "],
+)
+def test_names_and_metadata_are_not_taken_for_ffmpegs_messages(words, here):
+    ffmpeg(*PATTERN, "-metadata", f"title={words}", "-metadata:s:v", f"title={words}", f"file:{words}.mkv")
+    assert [frame.size for frame in VideoFile(here / f"{words}.mkv")] == [(176, 144)] * 5
+
+
+def test_a_sound_track_that_cannot_be_decoded_is_left_out(here):
+    sound = "-f", "lavfi", "-i", "sine=d=0.2"
+    ffmpeg(*PATTERN, *sound, *"-map 0 -map 1 -map 1 -c:a:0 aac -c:a:1 pcm_s16le".split(), "phone.mov")
+    (here / "phone.mov").write_bytes(b"apac".join((here / "phone.mov").read_bytes().rsplit(b"sowt", 1)))
+    assert "sound track 2 cannot be decoded" in cli("video", "phone.mov", *QUICK, "-o", "out.mp4").stderr
+    assert re.findall(r"Audio: (\w+)", described("out.mp4")) == ["aac"]
+    assert len(list(VideoFile(here / "out.mp4"))) == 5
+
+
+@pytest.mark.parametrize(("degrees", "shape"), [(0, "DAR 16:9"), (90, "DAR 9:16")])
+def test_anamorphic_video_keeps_its_shape(degrees, shape, here):
+    ffmpeg(*PATTERN, "-vf", "scale=720:576,setdar=16/9", "stored.mp4")
+    ffmpeg("-display_rotation", degrees, "-i", "stored.mp4", "-c", "copy", "in.mp4")
+    cli("video", "in.mp4", *QUICK, "-o", "out.mp4")
+    assert shape in described("out.mp4")
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "start"),
+    [("in.mp4", "out.mp4", 0), ("in.mkv", "out.mkv", 0), ("in.ts", "out.mov", 0), ("in.mp4", "out.mp4", 0.3)],
+)
+@pytest.mark.parametrize("late", ["picture", "sound"])
+def test_picture_and_sound_stay_in_step_when_one_begins_later(late, source, target, start, here):
+    """A flash and a beep come together, one second in."""
+    picture, sound = (0.6, 0) if late == "picture" else (0, 0.6)
+    flash = f"color=s=64x64:d=1.4:r=25,negate=enable='gte(t,{0.99 - picture})'"
+    beep = f"aevalsrc='gte(t,{1 - sound})*sin(3000*t)':d=1.4"
+    inputs = "-itsoffset", picture, "-f", "lavfi", "-i", flash, "-itsoffset", sound, "-f", "lavfi", "-i", beep
+    ffmpeg(*inputs, "-fps_mode", "passthrough", source)
+    cli("video", source, *QUICK, "-o", target, "--start", start)
+    detectors = "-vf", "blackdetect=d=0", "-af", "silencedetect=d=0.05", "-f", "null", "-"
+    log = subprocess.run([get_ffmpeg_exe(), "-copyts", "-i", target, *detectors], capture_output=True, text=True).stderr
+    seen, heard = (float(re.search(rf"{name}_end: ?([\d.]+)", log)[1]) for name in ("black", "silence"))
+    assert seen == pytest.approx(heard, abs=0.04)
+    assert seen == pytest.approx(1 - start, abs=0.06)

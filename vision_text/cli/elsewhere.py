@@ -84,7 +84,7 @@ def _dask(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it logs tracebacks of what it raises
+        logging.getLogger("distributed").handlers = [logging.NullHandler()]  # it logs tracebacks of what it raises
         client = Client(address, timeout=10)
     except ImportError:
         raise UsageError("--cluster needs the cluster extra: pip install 'dask[distributed]'") from None
@@ -98,5 +98,5 @@ def _dask(address: str) -> Iterator[tuple[Executor, int]]:
         except (VisionTextError, typer.Exit):
             raise
         except Exception as error:  # a worker's own, or one of Dask's many
-            cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+            cause = f"{type(error).__name__}: {error}".partition("\n")[0].strip(": ")
             raise VisionTextError(f"{address}: the cluster failed ({cause}); --resume goes on") from None

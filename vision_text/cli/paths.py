@@ -79,7 +79,7 @@ def destinations(inputs: Sequence[Path], output: Path | None, suffixes: Sequence
 
 def mirrored(paths: Sequence[PurePath]) -> list[PurePath]:
     """From the folder that they share. Where they are on several drives, each drive becomes a folder."""
-    if len({os.path.normcase(path.anchor) for path in paths}) == 1:
+    if len({path.parents[-1] for path in paths}) == 1:
         root = next(folder for folder in paths[0].parents if all(folder in path.parents for path in paths))
         return [path.relative_to(root) for path in paths]
     return [PurePath(*re.findall(r"[^\\/:?]+", path.drive), *path.parts[1:]) for path in paths]

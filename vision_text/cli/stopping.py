@@ -24,13 +24,16 @@ class Stopping(Event):
     def __init__(self, also: Callable[[], None] = lambda: None) -> None:
         super().__init__()
         self._also, self._is_abrupt = also, False
+        self._terminals = {stream for stream in (1, 2) if os.isatty(stream)}
         for number in STOP_SIGNALS:
             if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
                 signal.signal(number, self._on_signal)
 
     def _on_signal(self, number: int, _frame: object) -> None:
-        # A terminal that closes and its shell each send a SIGHUP.
-        signal.signal(number, signal.SIG_IGN if signal.Signals(number).name == "SIGHUP" else signal.SIG_DFL)
+        hung_up = signal.Signals(number).name == "SIGHUP"  # a terminal that closes sends one, and so does its shell
+        signal.signal(number, signal.SIG_IGN if hung_up else signal.SIG_DFL)
+        if hung_up:
+            _discard(self._terminals)
         if sys.platform != "win32":
             signal.signal(signal.SIGALRM, _give_up_blocked_pipes)
             signal.alarm(PATIENCE)
@@ -53,8 +56,12 @@ def _give_up_blocked_pipes(_number: int, _frame: object) -> None:
     """Python repeats the write that this signal interrupts, and that write then goes nowhere."""
     pipes = {1, 2, *(file.fileno() for file in OPEN_FILES if not file.closed)}
     blocked = pipes - {*select.select([], pipes, [], 0)[1]}
-    for pipe in blocked:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), pipe)
+    _discard(blocked)
     if 2 in blocked:  # another thread may be stuck in a message, and no signal reaches that one
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(LAST_PATIENCE if 2 in blocked else PATIENCE)
+
+
+def _discard(streams: set[int]) -> None:
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
