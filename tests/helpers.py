@@ -22,6 +22,7 @@ from vision_text.sample import URL
 
 ROOT = Path(__file__).parents[1]
 SCENE_TEXTS = {"GATE 12", "Boarding in 9 min", "Keep your ticket ready", URL}
+CODES = "--only", "code", "--formats", "qr"  # for tests that are not about reading
 COMMAND = [sys.executable, "-m", "vision_text"]
 
 

@@ -1,19 +1,30 @@
+import base64
 import contextlib
+import csv
+import hashlib
+import itertools
 import json
+import os
 import signal
 import socket
 import subprocess
+import sys
+import threading
 import time
-import urllib.error
-import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import cv2
 import pytest
+import zxingcpp
 from helpers import (
+    CODES,
     COMMAND,
     SCENE_TEXTS,
     cli,
     code,
+    descendants,
+    ffmpeg,
     line_count,
     placed,
     records,
@@ -26,8 +37,8 @@ from helpers import (
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import InputError, LiveSource, Pipeline
-from vision_text.sinks.preview import has_window
-from vision_text.sources.live import without_secrets
+from vision_text.sinks.window import has_window
+from vision_text.sources.addresses import without_secrets
 from vision_text.sources.video import VideoFile
 
 PASSWORD = "hunter2"
@@ -92,34 +103,38 @@ def test_a_server_that_never_answers_times_out(capfd):
 
 
 @contextlib.contextmanager
-def camera_server(ports, clip, folder):
-    """A real RTSP and HLS server on loopback that asks for a password, with the clip looping on it."""
-    user = {"user": "admin", "pass": PASSWORD, "permissions": [{"action": "publish"}, {"action": "read"}]}
+def server(ports, folder, password=PASSWORD):
+    """A real RTSP and HLS server on loopback, which asks viewers for a password."""
+    digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+    viewer = {"user": "admin", "pass": f"sha256:{digest}", "permissions": [{"action": "read"}]}
+    users = [viewer, {"user": "any", "permissions": [{"action": "publish"}]}]
     config = {"rtspAddress": f"127.0.0.1:{ports['rtsp']}", "hlsAddress": f"127.0.0.1:{ports['http']}"}
-    config |= {"rtspTransports": ["tcp"], "hlsVariant": "mpegts", "hlsAlwaysRemux": True, "authInternalUsers": [user]}
+    config |= {"rtspTransports": ["tcp"], "hlsVariant": "mpegts", "hlsAlwaysRemux": True, "authInternalUsers": users}
     config |= {"rtmp": False, "webrtc": False, "srt": False, "paths": {"camera": {}}}
     (folder / "server.yml").write_text(json.dumps(config))
     with running(require_program("mediamtx"), folder / "server.yml"):
         wait_for(lambda: listens(ports["rtsp"]))
-        target = f"rtsp://admin:{PASSWORD}@127.0.0.1:{ports['rtsp']}/camera"
-        with running(
-            get_ffmpeg_exe(),
-            *["-re", "-stream_loop", "-1", "-i"],
-            clip,
-            *["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"],
-            target,
-        ):
-            time.sleep(2)
-            yield
+        yield "-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{ports['rtsp']}/camera"
+
+
+@contextlib.contextmanager
+def camera_server(ports, clip, folder, password=PASSWORD):
+    """With the clip looping on it."""
+    source = get_ffmpeg_exe(), "-re", "-stream_loop", "-1", "-i", clip, "-c", "copy"
+    with server(ports, folder, password) as target, running(*source, *target):
+        time.sleep(2)
+        yield
+
+
+def code_clip(payload, name=None, frames=30):
+    pictures = [placed(code(payload), (40, 40), (320, 240))] * frames
+    return write_video(name or f"{payload}.mp4", pictures, "-g", 10, "-bf", 0, "-pix_fmt", "yuv420p")
 
 
 @pytest.mark.parametrize(("scheme", "path"), [("rtsp", "camera"), ("http", "camera/index.m3u8")])
 def test_a_stream_reconnects_and_its_password_stays_secret(scheme, path, here):
     ports, out = {"rtsp": free_port(), "http": free_port()}, here / "out.jsonl"
-    clips = [
-        write_video(f"{name}.mp4", [placed(code(name))] * 30, "-g", 10, "-bf", 0, "-pix_fmt", "yuv420p")
-        for name in ("before", "after")
-    ]
+    clips = [code_clip("before"), code_clip("after")]
     url = f"{scheme}://admin:{PASSWORD}@127.0.0.1:{ports[scheme]}/{path}"
     with contextlib.ExitStack() as stack:
         with camera_server(ports, clips[0], here):
@@ -133,37 +148,164 @@ def test_a_stream_reconnects_and_its_password_stays_secret(scheme, path, here):
         listed, log = run.communicate(timeout=20)
     assert run.returncode == 0, log
     assert [line.split()[-1] for line in listed.splitlines()] == ["before", "after"]
-    assert "960x720" in log
+    assert "320x240" in log
     assert PASSWORD not in listed + log + out.read_text()
-    assert len(list(VideoFile(here / "out.mp4"))) == line_count(out) - 1
+    assert len(list(VideoFile(here / "out.mp4"))) == sum("age" in record for record in records(out))
 
 
-def test_the_preview_page(here):
-    from playwright.sync_api import expect, sync_playwright
+def test_a_stream_is_not_late_by_the_senders_clock(here):
+    """Each frame is a code of the time at which it was sent. They are so far apart that one frame's lag shows."""
+    ports, interval, delays = {"rtsp": free_port(), "http": free_port()}, 0.4, []
+    raw = f"-v error -probesize 32 -f rawvideo -pix_fmt bgr24 -s 320x240 -r {1 / interval} -i -"
+    h264 = "-pix_fmt yuv420p -c:v libx264 -preset ultrafast -tune zerolatency -threads 1 -g 1"
+    source = LiveSource(f"rtsp://admin:{PASSWORD}@127.0.0.1:{ports['rtsp']}/camera")
 
-    chromium, payload = require_program("chromium"), "<img src=x onerror=\"document.title='owned'\"> & more"
-    write_video(
-        "in.mp4", [placed(code(payload))] * 2, "-vf", "loop=-1:1,setpts=N*8", "-frames:v", 400, "-preset", "ultrafast"
+    def send(pipe):
+        while not finished.wait(interval):
+            pipe.write(placed(code(f"{time.time():.3f}"), (40, 40), (320, 240)).tobytes())
+            pipe.flush()
+
+    with server(ports, here) as target:
+        command = [get_ffmpeg_exe(), *raw.split(), *h264.split(), *target]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as sender:
+            finished, sending = threading.Event(), threading.Thread(target=send, args=(sender.stdin,))
+            sending.start()
+            try:
+                time.sleep(3)
+                for frame in itertools.islice(source, 12):
+                    delays.append(time.time() - float(zxingcpp.read_barcode(frame.image).text))
+            finally:
+                finished.set()
+                sending.join()
+    assert min(delays) < interval, delays
+
+
+@pytest.mark.parametrize(("speed", "load", "is_slow"), [(1, 0.99, False), (0.6, 0.99, True), (0.4, 0.1, False)])
+def test_only_a_decoder_that_cannot_keep_up_gets_more_threads(speed, load, is_slow):
+    from vision_text.sources.relay import Pace
+
+    pace = Pace(threads=1)
+    assert any(pace.is_too_slow(speed * step / 25, step / 25, load * step / 25) for step in range(500)) == is_slow
+
+
+@pytest.mark.parametrize("password", ["Pass#word1", "a@!?c/d e%", "100%\u00e9"])
+def test_passwords_work_as_typed_and_stay_out_of_the_list_of_processes(password, here):
+    ports, out = {"rtsp": free_port(), "http": free_port()}, here / "out.jsonl"
+    environment = os.environ | {"VISION_TEXT_CAMERA": f"rtsp://admin:{password}@127.0.0.1:{ports['rtsp']}/camera"}
+    command = "live", "--no-preview", *CODES, "--jsonl", out
+    with camera_server(ports, code_clip("open"), here, password), started(*command, env=environment) as run:
+        wait_for(lambda: line_count(out) or run.poll() is not None)
+        assert run.poll() is None, run.stderr.read()
+        processes = "".join(Path(f"/proc/{each}/cmdline").read_text() for each in [run.pid, *descendants(run.pid)])
+        run.terminate()
+        listed, log = run.communicate(timeout=30)
+    assert listed.split()[-1] == "open"
+    assert "admin" not in processes + log + out.read_text()
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ("rtsp://admin:p@ss@10.0.0.1:554/a", "rtsp://admin:p%40ss@10.0.0.1:554/a"),
+        ("rtsp://admin:12#4@[::1]:554/a?b=c", "rtsp://admin:12%234@[::1]:554/a?b=c"),
+        ("rtsp://admin:/x?@cam", "rtsp://admin:%2Fx%3F@cam"),
+        ("rtsp://admin:a%23b@cam/a", None),
+        ("http://cam:8080/video?user=me@example.org", None),
+        ("http://me:pw@cam/video?user=me@example.org", None),
+        ("udp://@239.0.0.1:1234", None),
+    ],
+)
+def test_credentials_are_escaped_and_valid_urls_stay_as_they_are(typed, sent):
+    from vision_text.sources.addresses import escaped
+
+    assert escaped(typed) == (sent or typed)
+
+
+def test_a_password_that_could_be_misread_gets_advice():
+    url = f"rtsp://admin:{PASSWORD}%41@127.0.0.1:{free_port()}/a"
+    assert "% as %25" in cli("live", "--camera", url, "--no-preview", *CODES, status=1).stderr
+
+
+def test_ffmpeg_cannot_print_a_password_in_a_program_of_the_users():
+    class Playlist(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.path.endswith("m3u8") else 404)
+            self.end_headers()
+            self.wfile.write(b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\ngone.ts\n#EXT-X-ENDLIST\n")
+
+    program = "import sys, vision_text; list(vision_text.LiveSource(sys.stdin.read()))"
+    with ThreadingHTTPServer(("127.0.0.1", 0), Playlist) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        url = f"http://admin:{PASSWORD}@127.0.0.1:{site.server_port}/index.m3u8"
+        done = subprocess.run([sys.executable, "-c", program], input=url, capture_output=True, text=True)
+        site.shutdown()
+    assert "no video came" in done.stderr
+    assert PASSWORD not in done.stdout + done.stderr
+
+
+def test_a_device_is_first_opened_on_the_callers_thread(clip, monkeypatch):
+    """Where macOS can ask for permission. A file stands in for the camera."""
+    openers, opened = [], cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda _: openers.append(threading.current_thread()) or opened(str(clip)))
+    assert next(Pipeline(only="code").run(0)).frame.source == "camera 0"
+    assert openers[0] is threading.current_thread()
+
+
+def test_each_of_several_cameras_has_its_own_tracks_and_recording(here):
+    cameras = "--camera", code_clip("left"), "--camera", code_clip("right", frames=45)
+    done = cli("live", *cameras, "--no-preview", *CODES, "--jsonl", "out.jsonl", "--csv", "out.csv", "-o", "out.mp4")
+    assert sorted((line.split()[0], line.split()[-1]) for line in done.stdout.splitlines()) == [
+        ("left.mp4:", "left"),
+        ("right.mp4:", "right"),
+    ]
+    rows = csv.DictReader((here / "out.csv").read_text("utf-8-sig").splitlines())
+    assert sorted((row["source"], row["track"], row["text"]) for row in rows) == [
+        ("left.mp4", "1", "left"),
+        ("right.mp4", "1", "right"),
+    ]
+    for number, name in enumerate(("left", "right"), 1):
+        own = [record for record in records(here / "out.jsonl") if record["source"] == f"{name}.mp4"]
+        assert [event["type"] for record in own for event in record["events"]] == ["appeared", "left"]
+        assert len(list(VideoFile(here / f"out-camera{number}.mp4"))) == sum("age" in record for record in own)
+
+
+def test_several_cameras_share_one_engine(here):
+    Path("counted.py").write_text(
+        "class Reader:\n"
+        "    kind = 'code'\n"
+        "    def __init__(self):\n"
+        "        print('loaded')\n"
+        "    def __call__(self, crop):\n"
+        "        return None\n"
     )
-    with started("live", "--camera", "in.mp4", "--browser") as run, contextlib.ExitStack() as stack:
-        stack.callback(run.kill)
-        url = next(line for line in run.stderr if line.startswith("Preview: ")).split()[1]
-        assert url.startswith("http://127.0.0.1:")
-        for path in ("", "state", "stream", "wrong/state"):
-            with pytest.raises(urllib.error.HTTPError, match="404"):
-                urllib.request.urlopen(url.rsplit("/", 2)[0] + "/" + path)
-        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
-        page = browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
-        page.goto(url, wait_until="domcontentloaded")
-        expect(page.locator("li span")).to_have_text(payload, timeout=30_000)
-        expect(page.locator("#status")).to_contain_text("fps")
-        page.wait_for_function("document.querySelector('main img').naturalWidth === 960")
-        page.locator("li button").click()
-        expect(page.locator("li button")).to_have_text("Copied")
-        assert (page.evaluate("navigator.clipboard.readText()"), page.title()) == (payload, "vision-text")
-        run.send_signal(signal.SIGINT)
-        assert run.wait(20) == 0
-        expect(page.locator("#status")).to_have_text("Stopped")
+    cameras = "--camera", code_clip("a", frames=3), "--camera", code_clip("b", frames=3)
+    assert cli("live", *cameras, "--no-preview", *CODES, "--reader", "counted.py:Reader").stdout.count("loaded") == 1
+
+
+def test_a_camera_that_stalls_or_is_missing_holds_up_no_other(here):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        stalled = f"rtsp://admin:{PASSWORD}@127.0.0.1:{silent.getsockname()[1]}/a"
+        cameras = "--camera", stalled, "--camera", "gone.mp4", "--camera", code_clip("works")
+        with started("live", *cameras, "--no-preview", *CODES, stderr=subprocess.STDOUT) as run:
+            lines = run.communicate(timeout=100)[0].splitlines()
+    news = [next(at for at, line in enumerate(lines) if words in line) for words in ("] works", "no video came")]
+    assert news == sorted(news)
+    assert "vision-text: gone.mp4: No such file or directory" in lines
+    assert run.returncode == 1
+
+
+def test_one_of_several_cameras_may_come_up_late(here):
+    ports, out = {"rtsp": free_port(), "http": free_port()}, here / "out.jsonl"
+    ffmpeg("-stream_loop", 200, "-i", code_clip("early"), "-c", "copy", "long.mp4")
+    cameras = "--camera", "long.mp4", "--camera", f"rtsp://admin:{PASSWORD}@127.0.0.1:{ports['rtsp']}/camera"
+    with started("live", *cameras, "--no-preview", *CODES, "--jsonl", out) as run:
+        try:
+            assert "no video came" in next(line for line in run.stderr if "trying again" in line)
+            with camera_server(ports, code_clip("late"), here):
+                wait_for(lambda: '"late"' in out.read_text())
+        finally:
+            run.terminate()
+    assert run.returncode == 0
 
 
 def test_annotated_video_plays_in_a_browser(clip, here):

@@ -12,12 +12,23 @@ from pathlib import Path, PureWindowsPath
 import cv2
 import numpy as np
 import pytest
-from helpers import COMMAND, cli, code, descendants, ffmpeg, line_count, placed, records, started, wait_for, write_video
+from helpers import (
+    CODES,
+    COMMAND,
+    cli,
+    code,
+    descendants,
+    ffmpeg,
+    line_count,
+    placed,
+    records,
+    started,
+    wait_for,
+    write_video,
+)
 
 from vision_text import Pipeline
 from vision_text.sources.video import VideoFile
-
-CODES = "--only", "code", "--formats", "qr"
 
 
 def rows(path):

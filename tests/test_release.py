@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, SCENE_TEXTS, cli, code, placed, records, require, require_program, texts, write_video
+from helpers import CODES, ROOT, SCENE_TEXTS, cli, code, placed, records, require, require_program, texts, write_video
 
 from vision_text import read
 
 RELEASE = "2af85ac"
-CODES = "--only", "code", "--formats", "qr"
 
 
 @pytest.fixture(scope="module")

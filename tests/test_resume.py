@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import cli, code, placed, records, write_video
+from helpers import CODES, cli, code, placed, records, write_video
 from PIL import Image
 
-CODES = "--only", "code", "--formats", "qr", "--jsonl", "out.jsonl"
+LOGGED = *CODES, "--jsonl", "out.jsonl"
 OUT = Path("out.jsonl")
 
 
@@ -31,7 +31,7 @@ def frames(source):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_file_that_failed_part_way_is_read_again(jobs, videos):
-    whole, command = Path("b.mp4").read_bytes(), ("video", *videos, *CODES, "--csv", "out.csv", "--jobs", jobs)
+    whole, command = Path("b.mp4").read_bytes(), ("video", *videos, *LOGGED, "--csv", "out.csv", "--jobs", jobs)
     Path("b.mp4").write_bytes(whole[: len(whole) * 7 // 10])
     cli(*command, status=1)
     assert 0 < len(frames("b.mp4")) < 30
@@ -48,10 +48,10 @@ def test_a_tiff_that_failed_at_a_later_page_is_read_again(here):
     cv2.imwrite("b.png", picture("b"))
     whole = Path("a.tif").read_bytes()
     Path("a.tif").write_bytes(whole[:-9000])
-    cli("image", "a.tif", "b.png", *CODES, status=1)
+    cli("image", "a.tif", "b.png", *LOGGED, status=1)
     assert frames("a.tif") == [0, 1]
     Path("a.tif").write_bytes(whole)
-    cli("image", "a.tif", "b.png", *CODES, "--resume")
+    cli("image", "a.tif", "b.png", *LOGGED, "--resume")
     assert (frames("a.tif"), frames("b.png")) == ([0, 1, 2], [0])
 
 
@@ -63,18 +63,18 @@ def test_a_file_in_which_a_reader_failed_is_read_again(here):
         "def read(crop):\n"
         "    return Reading(open('answer').read(), 1.0)\n"
     )
-    cli("image", "a.png", *CODES, "--reader", "remote.py:read", status=1)
+    cli("image", "a.png", *LOGGED, "--reader", "remote.py:read", status=1)
     Path("answer").write_text("at last")
-    assert "at last" in cli("image", "a.png", *CODES, "--reader", "remote.py:read", "--resume").stdout
+    assert "at last" in cli("image", "a.png", *LOGGED, "--reader", "remote.py:read", "--resume").stdout
     assert frames("a.png") == [0]
 
 
 @pytest.mark.parametrize("part", ["--end=0.3", "--start=0.5"])
 def test_a_part_is_not_taken_for_the_whole_nor_put_in_its_place(part, videos):
-    cli("video", "a.mp4", *CODES, part)
-    assert cli("video", "a.mp4", *CODES, part, "--resume").stdout == ""
-    cli("video", "a.mp4", *CODES, "--resume")
-    assert "other settings" in cli("video", "a.mp4", *CODES, part, "--resume", status=2).stderr
+    cli("video", "a.mp4", *LOGGED, part)
+    assert cli("video", "a.mp4", *LOGGED, part, "--resume").stdout == ""
+    cli("video", "a.mp4", *LOGGED, "--resume")
+    assert "other settings" in cli("video", "a.mp4", *LOGGED, part, "--resume", status=2).stderr
     assert frames("a.mp4") == [*range(30)]
 
 
@@ -91,15 +91,15 @@ def test_results_of_other_settings_are_not_mixed_in(option, named, videos):
     from vision_text_models import FOLDER
 
     shutil.copy(FOLDER / "code.npz", "mine.npz")
-    cli("video", "a.mp4", *CODES)
+    cli("video", "a.mp4", *LOGGED)
     before = OUT.read_bytes()
-    assert named in cli("video", *videos, *CODES, *option.split(), "--resume", status=2).stderr
+    assert named in cli("video", *videos, *LOGGED, *option.split(), "--resume", status=2).stderr
     assert OUT.read_bytes() == before
 
 
 def test_threads_may_differ_and_the_results_of_other_inputs_stay(videos):
-    cli("video", "a.mp4", *CODES, "--threads", 1, "--csv", "out.csv", "--srt", "a.srt")
-    cli("video", "b.mp4", *CODES, "--threads", 2, "--csv", "out.csv", "--srt", "b.srt", "--resume")
+    cli("video", "a.mp4", *LOGGED, "--threads", 1, "--csv", "out.csv", "--srt", "a.srt")
+    cli("video", "b.mp4", *LOGGED, "--threads", 2, "--csv", "out.csv", "--srt", "b.srt", "--resume")
     assert [len(frames(name)) for name in videos] == [30, 30, 0]
     assert [line[0] for line in Path("out.csv").read_text().splitlines()[1:]] == [*"ab"]
     assert [Path(f"{name}.srt").read_text().split()[-1] for name in "ab"] == [*"ab"]

@@ -6,7 +6,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from helpers import SCENE_TEXTS, cli, described, ffmpeg, records, sign, texts, write_video
+from helpers import CODES, SCENE_TEXTS, cli, described, ffmpeg, records, sign, texts, write_video
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import InputError, Pipeline
@@ -106,7 +106,6 @@ def test_a_real_video_of_nothing(data):
     assert cli("video", data / "video" / "no-text.mp4").stdout == ""
 
 
-QUICK = "--only", "code", "--formats", "qr"
 PATTERN = "-f", "lavfi", "-i", "testsrc=d=0.2:s=176x144:r=25"
 
 
@@ -126,7 +125,7 @@ def test_a_folder_gives_every_video_and_counts_the_rest(here):
     ffmpeg("-f", "lavfi", "-i", "sine=d=0.2", "in/sound.wav")
     for name in ("a.txt", "b.txt", ".hidden", "out.jsonl"):
         (here / "in" / name).write_text("" if name == "out.jsonl" else "notes\n" * 999)
-    done = cli("video", "in", *QUICK, "--jsonl", "in/out.jsonl")
+    done = cli("video", "in", *CODES, "--jsonl", "in/out.jsonl")
     assert [record["source"] for record in records(here / "in/out.jsonl") if record.get("last")] == [
         f"in/{name}" for name in videos
     ]
@@ -154,7 +153,7 @@ def test_a_sound_track_that_cannot_be_decoded_is_left_out(here):
     sound = "-f", "lavfi", "-i", "sine=d=0.2"
     ffmpeg(*PATTERN, *sound, *"-map 0 -map 1 -map 1 -c:a:0 aac -c:a:1 pcm_s16le".split(), "phone.mov")
     (here / "phone.mov").write_bytes(b"apac".join((here / "phone.mov").read_bytes().rsplit(b"sowt", 1)))
-    assert "sound track 2 cannot be decoded" in cli("video", "phone.mov", *QUICK, "-o", "out.mp4").stderr
+    assert "sound track 2 cannot be decoded" in cli("video", "phone.mov", *CODES, "-o", "out.mp4").stderr
     assert re.findall(r"Audio: (\w+)", described("out.mp4")) == ["aac"]
     assert len(list(VideoFile(here / "out.mp4"))) == 5
 
@@ -163,7 +162,7 @@ def test_a_sound_track_that_cannot_be_decoded_is_left_out(here):
 def test_anamorphic_video_keeps_its_shape(degrees, shape, here):
     ffmpeg(*PATTERN, "-vf", "scale=720:576,setdar=16/9", "stored.mp4")
     ffmpeg("-display_rotation", degrees, "-i", "stored.mp4", "-c", "copy", "in.mp4")
-    cli("video", "in.mp4", *QUICK, "-o", "out.mp4")
+    cli("video", "in.mp4", *CODES, "-o", "out.mp4")
     assert shape in described("out.mp4")
 
 
@@ -179,7 +178,7 @@ def test_picture_and_sound_stay_in_step_when_one_begins_later(late, source, targ
     beep = f"aevalsrc='gte(t,{1 - sound})*sin(3000*t)':d=1.4"
     inputs = "-itsoffset", picture, "-f", "lavfi", "-i", flash, "-itsoffset", sound, "-f", "lavfi", "-i", beep
     ffmpeg(*inputs, "-fps_mode", "passthrough", source)
-    cli("video", source, *QUICK, "-o", target, "--start", start)
+    cli("video", source, *CODES, "-o", target, "--start", start)
     detectors = "-vf", "blackdetect=d=0", "-af", "silencedetect=d=0.05", "-f", "null", "-"
     log = subprocess.run([get_ffmpeg_exe(), "-copyts", "-i", target, *detectors], capture_output=True, text=True).stderr
     seen, heard = (float(re.search(rf"{name}_end: ?([\d.]+)", log)[1]) for name in ("black", "silence"))

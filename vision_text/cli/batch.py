@@ -21,11 +21,6 @@ from vision_text.sinks.jsonl import JsonLines
 from vision_text.sinks.listing import Listing
 
 
-def record_sinks(jsonl: Path | None, timed: bool, headed: bool = False, append: bool = False) -> list[Sink]:
-    listing = [] if str(jsonl) == "-" else [Listing(timed, headed)]
-    return [*([JsonLines(jsonl, append)] if jsonl else []), *listing]
-
-
 @dataclass
 class Batch:
     settings: dict[str, Any]
@@ -42,7 +37,8 @@ class Batch:
             pipeline = stack.enter_context(Pipeline(**self.settings))
             settings = recorded(pipeline.settings) | jobs[0].settings
             earlier = EarlierRun(self.jsonl, jobs, settings) if self.resume and self.jsonl else None
-            own = record_sinks(self.jsonl, jobs[0].is_video, len(jobs) > 1, self.resume)
+            own: list[Sink] = [JsonLines(self.jsonl, self.resume)] if self.jsonl else []
+            own += [] if str(self.jsonl) == "-" else [Listing(jobs[0].is_video, len(jobs) > 1)]
             jobs, stopping, failed = earlier.left_to_do if earlier else jobs, Stopping(), False
             sinks = stack.enter_context(closing(Sinks([*summaries, *own], stopping.set)))
             report = stack.enter_context(progress(len(jobs)))

@@ -35,7 +35,7 @@ def _opencv() -> Iterator[Finding]:
     except ImportError as error:
         yield "fault", f"OpenCV does not import ({error}): {fix}"
     else:
-        from vision_text.sinks.preview import has_window
+        from vision_text.sinks.window import has_window
 
         yield "ok", f"OpenCV {cv2.__version__}; the preview is {'a window' if has_window() else 'a browser page'}"
 

@@ -1,23 +1,30 @@
 import re
 import sys
 from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from vision_text.cli.console import Log, tell
+from vision_text.cli.console import Log, complain, tell
 from vision_text.cli.options import Csv, Jsonl, NoTrack, with_settings
-from vision_text.core.errors import UsageError
+from vision_text.core.errors import InputError, UsageError
 
 
 @with_settings
 def live(
     settings: dict[str, Any],
     camera: Annotated[
-        str, Option(metavar="SOURCE", help="An index, a device, a URL, or a file to play at its own pace.")
-    ] = "0",
+        list[str] | None,
+        Option(
+            metavar="SOURCE",
+            help="An index, a device, a URL, or a file to play at its own pace. Repeat it for several cameras.  "
+            "[default: VISION_TEXT_CAMERA from the environment, or else 0]",
+        ),
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Record annotated video.")] = None,
     jsonl: Jsonl = None,
     csv: Csv = None,
@@ -32,73 +39,112 @@ def live(
         Option(metavar="HOST:PORT", help="Where the preview page listens.  [default: loopback, a free port]"),
     ] = None,
 ) -> None:
-    """Read a camera or a stream until Ctrl-C.
+    """Read cameras and streams until Ctrl-C. Each run adds to --jsonl and --csv, and keeps earlier recordings.
 
     \b
     vision-text live --camera 0
     vision-text live --camera 0 --size 1280x720 --mjpg --only code
-    vision-text live --camera rtsp://user:password@camera.local/stream --no-preview --jsonl -
+    vision-text live --camera 0 --camera 2 --csv log.csv
+    VISION_TEXT_CAMERA=rtsp://user:password@camera.local/stream vision-text live --no-preview --jsonl -
     """
-    from vision_text.cli.batch import record_sinks
-    from vision_text.cli.paths import RECORDS, check_outputs, table_of, unused
+    from vision_text.cli.cameras import addresses, live_sources, results_of
+    from vision_text.cli.paths import RECORDS, check_outputs, table_of
     from vision_text.cli.stopping import Stopping
     from vision_text.pipeline import Pipeline
-    from vision_text.sinks.group import Sinks
+    from vision_text.sinks.group import BySource, Sink, Sinks
+    from vision_text.sinks.jsonl import JsonLines
+    from vision_text.sinks.listing import Listing
     from vision_text.sinks.table import LIVE_COLUMNS, Table
-    from vision_text.sinks.video import SUFFIXES, AnnotatedVideo
-    from vision_text.sources.live import LiveSource
+    from vision_text.sinks.video import AnnotatedVideo
 
     asked = re.fullmatch(r"(\d+)[x×](\d+)", size or "")
     if size and not asked:
         raise UsageError(f"--size takes a width and a height such as 1280x720, not {size!r}")
-    if output and output.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"{output}: the name must end in {', '.join(SUFFIXES)}")
     if no_track and csv:
         raise UsageError("--csv is made from tracks, so it does not go with --no-track")
-    recording = output and unused(output)
-    check_outputs(
-        [Path(camera), *(settings["model"] or ())], [recording], [(jsonl, RECORDS), (csv, table_of(LIVE_COLUMNS))]
-    )
-    if recording != output:
-        tell(f"{output} is kept; this recording is {recording}")
-    source = LiveSource(
-        int(camera) if camera.isdecimal() else camera, (int(asked[1]), int(asked[2])) if asked else None, fps, mjpg
-    )
-    ages: deque[float] = deque(maxlen=10_000)
-    count = dropped = 0
+    cameras = addresses(camera)
+    recordings = _recordings(output, len(cameras)) if output else []
+    inputs = [*map(Path, cameras), *(settings["model"] or ())]
+    check_outputs(inputs, recordings, [(jsonl, RECORDS), (csv, table_of(LIVE_COLUMNS))])
+    sources = live_sources(cameras, (int(asked[1]), int(asked[2])) if asked else None, fps, mjpg)
+    labels = {source.name: f"{source.name}: " * (len(sources) > 1) for source in sources}
+    tallies, failed = {name: _Tally() for name in labels}, False
+
+    def stop() -> None:
+        for source in sources:
+            source.stop()
+
     with ExitStack() as stack:
-        results = stack.enter_context(Pipeline(**settings, track=not no_track)).run(source)
-        Stopping(source.stop)
-        tables = [Table(csv, is_live=True)] if csv else []
-        records = stack.enter_context(closing(Sinks([*tables, *record_sinks(jsonl, True, append=True)], source.stop)))
-        previews = [] if no_preview else [_preview(source, browser, listen)]
-        videos = [AnnotatedVideo(recording)] if recording else []
-        screens = stack.enter_context(closing(Sinks([*videos, *previews], source.stop)))
-        for result in results:
+        pipeline = stack.enter_context(Pipeline(**settings, track=not no_track))
+        pipeline.prepare()
+        Stopping(stop)
+        stack.callback(stop)
+        logs: list[Sink] = [*([JsonLines(jsonl, append=True)] if jsonl else []), *([Table(csv, True)] if csv else [])]
+        if str(jsonl) != "-":
+            logs.append(BySource({name: Listing(True, False, label) for name, label in labels.items()}))
+        videos: list[Sink] = (
+            [BySource(dict(zip(labels, map(AnnotatedVideo, recordings), strict=True)))] if output else []
+        )
+        previews = [] if no_preview else [stack.enter_context(_preview(sources, stop, browser, listen))]
+        records, screens = (stack.enter_context(closing(Sinks(sinks, stop))) for sinks in (logs, videos))
+        for result in results_of(pipeline, sources):
+            if isinstance(result, InputError):
+                failed = True
+                complain(result)
+                continue
             records.write(result.to_dict())
-            if result.age is not None:
-                screens.write(result)
-                ages.append(result.age)
-                count, dropped = count + 1, result.frame.dropped
-    if ages:
-        late = 1000 * sorted(ages)[int(0.95 * len(ages))]
-        tell(f"{count} frames read and {dropped} dropped; 95% of the results were at most {late:.0f} ms old")
-    if Log.failed:
+            if result.age is not None:  # the others only carry closing events
+                for screen in (screens, *previews):
+                    screen.write(result)
+                tallies[str(result.frame.source)].add(result.age, result.frame.dropped)
+    for name, tally in tallies.items():
+        if tally.count:
+            tell(f"{labels[name]}{tally}")
+    if failed or Log.failed or any(source.has_failed for source in sources):
         raise Exit(1)
 
 
-def _preview(source: Any, in_browser: bool, listen: str | None) -> Any:
+@dataclass
+class _Tally:
+    count: int = 0
+    dropped: int = 0
+    ages: deque[float] = field(default_factory=lambda: deque(maxlen=10_000))
+
+    def add(self, age: float, dropped: int) -> None:
+        self.count, self.dropped = self.count + 1, dropped
+        self.ages.append(age)
+
+    def __str__(self) -> str:
+        late = 1000 * sorted(self.ages)[int(0.95 * len(self.ages))]
+        return f"{self.count} frames read and {self.dropped} dropped; 95% of the results were at most {late:.0f} ms old"
+
+
+def _recordings(output: Path, count: int) -> list[Path]:
+    from vision_text.cli.paths import unused
+    from vision_text.sinks.video import SUFFIXES
+
+    if output.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"{output}: the name must end in {', '.join(SUFFIXES)}")
+    wanted = [output.with_stem(f"{output.stem}-camera{n + 1}") for n in range(count)] if count > 1 else [output]
+    recordings = list(map(unused, wanted))
+    for name, recording in zip(wanted, recordings, strict=True):
+        if recording != name:
+            tell(f"{name} is kept; this recording is {recording}")
+    return recordings
+
+
+def _preview(sources: Sequence[Any], stop: Callable[[], None], in_browser: bool, listen: str | None) -> Any:
     import threading
     import webbrowser
 
-    from vision_text.sinks.preview import PreviewPage, Window, has_display, has_window
+    from vision_text.sinks.preview import PreviewPage
+    from vision_text.sinks.window import Windows, has_display, has_window
 
     if has_window() and not in_browser and not listen:
-        return Window(source.stop)
+        return closing(Windows([source.name for source in sources], stop))
     if not (address := re.fullmatch(r"([\w.-]*?)(?::|^|$)(\d*)", listen or "")) or int(address[2] or 0) > 65535:
         raise UsageError(f"--listen takes HOST:PORT, not {listen!r}")
-    page = PreviewPage(address[1] or "127.0.0.1", int(address[2] or 0))
-    source.on_capture = page.show
+    page = PreviewPage(sources, address[1] or "127.0.0.1", int(address[2] or 0))
     tell(f"Preview: {page.url}")
     if has_display() and sys.stderr.isatty():
         threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()

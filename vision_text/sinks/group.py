@@ -1,6 +1,6 @@
 """Several sinks as one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 from vision_text.core.errors import OutputError
@@ -36,3 +36,16 @@ class Sinks:
         except (OutputError, BrokenPipeError) as error:
             self._errors.setdefault(number, error)
             self._stop()
+
+
+class BySource:
+    """Hands each record or result to the sink of its source."""
+
+    def __init__(self, sinks: Mapping[str, Sink]) -> None:
+        self._sinks = sinks
+
+    def write(self, item: Any) -> None:
+        self._sinks[item["source"] if isinstance(item, dict) else item.frame.source].write(item)
+
+    def close(self) -> None:
+        Sinks(self._sinks.values(), lambda: None).close()

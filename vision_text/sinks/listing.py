@@ -11,8 +11,8 @@ REMEMBERED = 10_000  # readings; bounds the memory of a stream that never ends
 
 
 class Listing:
-    def __init__(self, timed: bool, headed: bool) -> None:
-        self._timed, self._headed = timed, headed
+    def __init__(self, timed: bool, headed: bool, label: str = "") -> None:
+        self._timed, self._headed, self._label = timed, headed, printable(label)
         self._source: str | None = None
         self._seen: OrderedDict[tuple[str, str | None], None] = OrderedDict()
 
@@ -31,7 +31,7 @@ class Listing:
                 self._seen.popitem(last=False)
         if lines:
             with writing("standard output"):
-                sys.stdout.write("".join(line + "\n" for line in lines))
+                sys.stdout.write("".join(self._label + line + "\n" for line in lines))
                 sys.stdout.flush()
 
     def _line(self, time: float, found: Record) -> str:

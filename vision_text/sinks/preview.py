@@ -1,17 +1,20 @@
-"""The live preview: a page for a browser, or a window where OpenCV has one."""
+"""The live preview as a page for a browser.
+
+The page asks for the state and for each picture anew. A browser keeps only six connections to a server, so none may
+stay open for long, and a request that fails is simply made again.
+"""
 
 import json
-import os
-import re
 import secrets
 import sys
 import threading
-from collections import OrderedDict, deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
-from typing import Any
+from time import monotonic, sleep
+from typing import Any, Protocol
 
 import cv2
 
@@ -20,141 +23,165 @@ from vision_text.core.frame import Frame
 from vision_text.core.result import Result
 from vision_text.core.text import printable
 from vision_text.sinks.files import writing
+from vision_text.sinks.history import History
 
-LISTED = 200  # readings
-WIDEST = 1280  # pixels of the streamed picture
-
-
-def has_display() -> bool:
-    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
-
-
-def has_window() -> bool:
-    """Asked beforehand, since a GUI build without a display aborts the process."""
-    return has_display() and not re.search(r"GUI:\s+NONE", cv2.getBuildInformation())
+WIDEST = 1280  # pixels of the picture that is sent
+STALLED = 2.0  # seconds without a frame, or three frames' time if that is longer
+LONGEST_WAIT = 0.2  # seconds for which a request waits for a new picture
+FAREWELL = 1.2  # seconds in which every open page asks once more, even from a tab in the background
+PAGE_FILES = {"": ("html", "text/html"), "style": ("css", "text/css"), "script": ("js", "text/javascript")}
 
 
-class Window:
-    """For the main thread, which macOS insists on. Closing it, Q and Escape call `on_close`."""
+class Source(Protocol):
+    name: str
+    trouble: str | None
+    on_capture: Callable[[Frame], None] | None
 
-    def __init__(self, on_close: Callable[[], None]) -> None:
-        self._on_close = on_close
-        cv2.namedWindow("vision-text", cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO)
 
-    def write(self, result: Result) -> None:
-        cv2.imshow("vision-text", result.draw())
-        if cv2.waitKey(1) in (ord("q"), 27) or cv2.getWindowProperty("vision-text", cv2.WND_PROP_VISIBLE) == 0:
-            self._on_close()
+@dataclass
+class View:
+    """One camera: its newest frame, and its newest result, which may be of an earlier frame."""
 
-    def close(self) -> None:
-        cv2.destroyAllWindows()
+    source: Source
+    frame: Frame | None = None
+    interval: float = 0.0  # between the last two frames
+    result: Result | None = None
+    recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=30))  # results' times and ages
+    jpeg: tuple[tuple[Frame, Result | None], bytes] | None = None  # all pages share one encoding
+
+    def trouble(self) -> str | None:
+        if self.source.trouble or not self.frame or not self.result:
+            return self.source.trouble or "waiting for the first frame"
+        patience = max(STALLED, 3 * min(self.interval, 2 * STALLED))
+        if (quiet := monotonic() - (self.frame.captured or 0)) > patience:
+            return f"no frames have come for {quiet:.0f} s"
+        if (busy := monotonic() - self.recent[-1][0]) > patience:
+            return f"no frame has been read for {busy:.0f} s"
+        return None
+
+    def state(self) -> dict[str, Any]:
+        elapsed = self.recent[-1][0] - self.recent[0][0] if self.recent else 0
+        return {
+            "source": self.source.name,
+            "label": printable(self.source.name),
+            "trouble": self.trouble(),
+            "size": self.frame and self.frame.size,
+            "rate": (len(self.recent) - 1) / elapsed if elapsed > 0 else 0,
+            "age": max((age for _, age in self.recent), default=0),
+            "dropped": self.result.frame.dropped if self.result else 0,
+        }
 
 
 class PreviewPage:
     """Shows each captured frame with the newest result, so a slow reading never stalls the picture."""
 
-    def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
+    def __init__(self, sources: Sequence[Source], host: str = "127.0.0.1", port: int = 0) -> None:
         self.token = secrets.token_urlsafe(18)
-        self._news, self._closed = threading.Condition(), False
-        self._frame: Frame | None = None
-        self._result: Result | None = None
-        self._recent: deque[tuple[float, float]] = deque(maxlen=30)  # the time and age of the last results
-        self._readings: OrderedDict[tuple[str, str], dict[str, Any]] = OrderedDict()
+        self._news, self._history = threading.Condition(), History()
+        self._views = {source.name: View(source) for source in sources}
+        self.picture_names = [f"picture{number}" for number in range(len(sources))]
+        self._stopped: str | None = None  # why
+        self._last_asked: float | None = None
         with writing(f"the preview on {host}:{port}"):
-            self._server = ThreadingHTTPServer((host, port), type("Handler", (_Handler,), {"page": self}))
+            self._server = _Server((host, port), type("Handler", (_Handler,), {"page": self}))
         self.url = f"http://{host}:{self._server.server_port}/{self.token}/"
+        for source in sources:
+            source.on_capture = self._show
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
-    def show(self, frame: Frame) -> None:
+    def _show(self, frame: Frame) -> None:
         with self._news:
-            self._frame = frame
+            view = self._views[str(frame.source)]
+            view.interval, view.frame = frame.time - view.frame.time if view.frame else 0, frame
             self._news.notify_all()
 
     def write(self, result: Result) -> None:
         with self._news:
-            self._result = result
-            self._recent.append((result.frame.time, result.age or 0))
-            for found in (found for found in reversed(result.detections) if found.text is not None):
-                text = found.text or ""
-                entry = {"kind": found.format or found.kind, "text": text, "label": printable(text)}
-                self._readings.setdefault((found.kind, text), entry | {"time": result.frame.time})
-            while len(self._readings) > LISTED:
-                self._readings.popitem(last=False)
+            view = self._views[str(result.frame.source)]
+            view.result = result
+            view.recent.append((monotonic(), result.age or 0))
+            self._history.add(result)
             self._news.notify_all()
 
     def state(self) -> dict[str, Any]:
         with self._news:
-            if self._result is None:
-                return {"readings": []}
-            frame, elapsed = self._result.frame, self._recent[-1][0] - self._recent[0][0]
-            in_view = {(found.kind, found.text) for found in self._result.detections}
-            return {
-                "source": frame.source,
-                "size": frame.size,
-                "frame": frame.index,
-                "rate": (len(self._recent) - 1) / elapsed if elapsed > 0 else 0,
-                "age": max(age for _, age in self._recent),
-                "dropped": frame.dropped,
-                "readings": [entry | {"inView": key in in_view} for key, entry in reversed(self._readings.items())],
-            }
+            self._last_asked, cameras = monotonic(), [view.state() for view in self._views.values()]
+            seeing = {camera["source"] for camera in cameras if not camera["trouble"] and not self._stopped}
+            rows = [vars(row) for row in self._history.rows(seeing)]
+            return {"cameras": cameras, "rows": rows, "forgotten": self._history.forgotten, "stopped": self._stopped}
 
-    def next_picture(self, after: Frame | None) -> tuple[Frame, bytes] | None:
-        """Waits for a newer frame, and briefly for its own result. None once the preview is closed."""
+    def picture(self, camera: int, shown: str | None) -> tuple[str, bytes] | None:
+        """A name and a JPEG, unless nothing newer than the one `shown` comes soon. It waits briefly for its result."""
+        view = list(self._views.values())[camera]
+
+        def name() -> str | None:
+            return f"{view.frame.index}-{view.result and view.result.frame.index}" if view.frame else None
+
         with self._news:
-            self._news.wait_for(lambda: self._closed or self._frame is not after)
-            if self._closed or (frame := self._frame) is None:
+            if not self._news.wait_for(lambda: name() not in (shown, None), LONGEST_WAIT) or not (frame := view.frame):
                 return None
-            self._news.wait_for(lambda: self._result is not None and self._result.frame.index >= frame.index, 0.025)
-            detections = self._result.detections if self._result else []
-        image, zoom = annotated(frame.image, detections), WIDEST / frame.size[0]
-        image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) if zoom < 1 else image
-        return frame, cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+            self._news.wait_for(lambda: view.result and view.result.frame.index >= frame.index, 0.025)
+            result, kept = view.result, view.jpeg
+        if not kept or kept[0] != (frame, result):
+            image, zoom = annotated(frame.image, result.detections if result else []), WIDEST / frame.size[0]
+            image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) if zoom < 1 else image
+            view.jpeg = kept = (frame, result), cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+        return f"{frame.index}-{result and result.frame.index}", kept[1]
 
-    def close(self) -> None:
-        with self._news:
-            self._closed = True
-            self._news.notify_all()
+    def __enter__(self) -> "PreviewPage":
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        """Open pages are told why it stops."""
+        troubles = [f"{name}: {view.source.trouble}" for name, view in self._views.items() if view.source.trouble]
+        ended = "; ".join(troubles) if len(troubles) == len(self._views) else "the command was ended"
+        self._stopped = printable(str(error or ended))
+        if self._last_asked and monotonic() - self._last_asked < 2 * FAREWELL:
+            sleep(FAREWELL)
         self._server.shutdown()
         self._server.server_close()
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exc_info()[1], OSError):  # or the browser has only gone away
+            super().handle_error(request, client_address)
+
+
 class _Handler(BaseHTTPRequestHandler):
     page: PreviewPage
-    timeout = 10
+    protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", 10, True
 
     def do_GET(self) -> None:
-        token, slash, name = self.path[1:].partition("/")
-        with suppress(OSError):  # the browser went away
-            if not (slash and secrets.compare_digest(token.encode(), self.page.token.encode())):
-                self.send_error(404)
-            elif name == "":
-                self._start("text/html; charset=utf-8")
-                self.wfile.write(files("vision_text.sinks").joinpath("preview.html").read_bytes())
-            elif name == "state":
-                self._start("application/json")
-                self.wfile.write(json.dumps(self.page.state()).encode())
-            elif name == "stream":
-                self._stream()
-            else:
-                self.send_error(404)
+        path, _, shown = self.path[1:].partition("?shown=")
+        token, slash, name = path.partition("/")
+        if not (slash and secrets.compare_digest(token.encode(), self.page.token.encode())):
+            self.send_error(404)
+        elif name in PAGE_FILES:
+            suffix, content_type = PAGE_FILES[name]
+            self._send(f"{content_type}; charset=utf-8", (files(__package__) / f"preview.{suffix}").read_bytes())
+        elif name == "state":
+            self._send("application/json", json.dumps(self.page.state()).encode())
+        elif name in self.page.picture_names:
+            tag, jpeg = self.page.picture(self.page.picture_names.index(name), shown) or (shown, b"")
+            self._send("image/jpeg", jpeg, tag if jpeg else "")
+        else:
+            self.send_error(404)
 
-    def _start(self, content_type: str) -> None:
+    def _send(self, content_type: str, body: bytes, picture: str = "") -> None:
         self.send_response(200)
         self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
+        self.send_header("Content-Security-Policy", "default-src 'self'; img-src blob: data:")
         self.send_header("Referrer-Policy", "no-referrer")
         self.send_header("X-Content-Type-Options", "nosniff")
+        if picture:
+            self.send_header("X-Picture", picture)
         self.end_headers()
-
-    def _stream(self) -> None:
-        self._start("multipart/x-mixed-replace; boundary=frame")
-        self.wfile.write(b"--frame\r\n")
-        frame = None
-        while picture := self.page.next_picture(frame):
-            frame, jpeg = picture
-            self.wfile.write(
-                b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg)
-            )
+        self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
         """Silent: the address holds the token."""
