@@ -16,9 +16,6 @@ from std_msgs.msg import String
 
 from vision_text import InputError, Pipeline, frame_from_message
 
-# Best effort hears every kind of camera, and a depth of one keeps only the newest frame.
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-
 
 class VisionText(Node):
     def __init__(self):
@@ -26,8 +23,22 @@ class VisionText(Node):
         self.pipeline = Pipeline(only=self.declare_parameter("only", "").value or None)
         self.pipeline.prepare()
         self.readings = self.create_publisher(String, "readings", 10)
-        compressed = self.declare_parameter("compressed", False).value
-        self.create_subscription(CompressedImage if compressed else Image, "image", self.on_image, NEWEST)
+        self.kind = CompressedImage if self.declare_parameter("compressed", False).value else Image
+        self.images = None
+        self.match_the_camera()
+        self.create_timer(0.5, self.match_the_camera)
+
+    def match_the_camera(self):
+        """Best effort hears any camera but loses most large images, so it is only for those that offer no more."""
+        cameras = self.get_publishers_info_by_topic(self.resolve_topic_name("image"))
+        is_reliable = all(camera.qos_profile.reliability == ReliabilityPolicy.RELIABLE for camera in cameras)
+        wanted = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
+        if self.images and (not cameras or self.images.qos_profile.reliability == wanted):
+            return
+        if self.images:
+            self.destroy_subscription(self.images)
+        newest = QoSProfile(depth=1, reliability=wanted)
+        self.images = self.create_subscription(self.kind, "image", self.on_image, newest)
 
     def on_image(self, message):
         try:

@@ -1,4 +1,6 @@
 import os
+import shlex
+import subprocess
 import threading
 import time
 
@@ -23,6 +25,17 @@ def test_tesseract_works_without_tesserocr(monkeypatch):
     require_reader("tesseract")
     monkeypatch.setattr(tesseract, "find_spec", lambda _: None)
     assert texts(read(sign("Room 007"), readers=["tesseract"])) == ["Room 007"]
+
+
+def test_tesseract_is_given_the_allowed_characters_exactly_on_windows_too(monkeypatch):
+    require_reader("tesseract")
+    monkeypatch.setattr(tesseract, "find_spec", lambda _: None)
+    split = shlex.split
+    monkeypatch.setattr(shlex, "split", lambda line, **_: split(line, posix=False))  # as there: it leaves quotes in
+    commands, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **more: commands.append(command) or start(command, **more))
+    assert texts(read(sign("Room 2071"), only="text", readers=["tesseract"], allow="0123456789'")) == ["2071"]
+    assert any("tessedit_char_whitelist=0123456789' " in command for command in commands)
 
 
 def test_tesseract_names_the_package_of_a_missing_language():

@@ -1,9 +1,10 @@
+import array
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-from helpers import SCENE_TEXTS, cli, code, records
+from helpers import SCENE_TEXTS, cli, code, ffmpeg, records
 
 from vision_text import Camera, InputError, UsageError, frame_from_message, read
 
@@ -138,6 +139,35 @@ def test_colour_encodings(encoding, scene):
     frame = frame_from_message(message(ENCODERS[encoding](scene), encoding))
     assert frame.time == 12.5
     assert cv2.absdiff(frame.image, scene).mean() < 4
+
+
+@pytest.mark.parametrize("encoding", ["nv12", "nv21", "nv24"])
+@pytest.mark.parametrize("layout", ["tight", "padded", "step counts all planes"])
+def test_semi_planar_encodings(encoding, layout, scene, here):
+    width = 960 - 8 * (layout == "padded")
+    ffmpeg(
+        *"-f rawvideo -pix_fmt bgr24 -s 960x540 -i - -f rawvideo -pix_fmt".split(),
+        encoding,
+        "raw",
+        data=scene.tobytes(),
+    )
+    sent, data = message(scene, encoding), (here / "raw").read_bytes()
+    sent.width, sent.data, sent.step = width, data, len(data) // 540 if layout.startswith("step") else 960
+    assert cv2.absdiff(frame_from_message(sent).image, scene[:, :width]).mean() < 2
+    sent.data = data[: len(data) * 2 // 3]
+    with pytest.raises(InputError, match="does not fit"):
+        frame_from_message(sent)
+
+
+def test_a_camera_takes_the_fields_of_a_camera_info_message():
+    shift = np.array([0.05, 0, 0.4])
+    (found,) = read(rendered("QRCode", np.array([0.3, 0, 0]), shift), only="code").detections
+    flat = Camera(MATRIX.ravel(), array.array("d", DISTORTION))
+    assert np.allclose(flat.pose(found, 0.1).translation, shift, atol=0.005)
+    assert np.allclose(Camera(tuple(MATRIX.flat), []).pose(found, 0.1).translation, shift, atol=0.02)
+    for uncalibrated in (np.zeros(9), np.ones(12)):
+        with pytest.raises(UsageError, match="calibrated"):
+            Camera(uncalibrated)
 
 
 def test_grey_encodings_and_faulty_messages(scene):

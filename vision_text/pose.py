@@ -37,6 +37,17 @@ class Camera:
     size: tuple[int, int] | None = None
     fisheye: bool = False
 
+    def __post_init__(self) -> None:
+        """The numbers may come in any sequence, and flat, as they do in ROS's `CameraInfo`."""
+        matrix, distortion = (np.array(numbers, float).ravel() for numbers in (self.matrix, self.distortion))
+        if not (len(matrix) == 9 and matrix[0] > 0 and matrix[4] > 0 and len(distortion) in (0, *DISTORTION_LENGTHS)):
+            raise UsageError(
+                "a calibrated camera has a 3 by 3 matrix with positive focal lengths, "
+                "and 4, 5, 8, 12 or 14 distortion terms"
+            )
+        object.__setattr__(self, "matrix", matrix.reshape(3, 3))
+        object.__setattr__(self, "distortion", distortion if len(distortion) else np.zeros(4 if self.fisheye else 5))
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Camera":
         """From the YAML, XML or JSON of OpenCV's calibration, or the YAML of ROS's."""
@@ -45,16 +56,14 @@ class Camera:
             matrix = _numbers(fields, "camera_matrix", "cameraMatrix", "K", "k").reshape(3, 3)
             distortion = _numbers(fields, "distortion_coefficients", "dist_coeffs", "distCoeffs", "D", "d")
             size = (int(fields["image_width"]), int(fields["image_height"])) if "image_width" in fields else None
+            fisheye = fields.get("distortion_model") in FISHEYE_MODELS or bool(fields.get("fisheye_model"))
+            return cls(matrix, distortion, size, fisheye)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         except KeyError as error:
             raise InputError(f"{path}: {error.args[0]} is missing") from None
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}: not a camera calibration ({error})") from None
-        if len(distortion) not in (0, *DISTORTION_LENGTHS) or not (matrix[0, 0] > 0 and matrix[1, 1] > 0):
-            raise InputError(f"{path}: the focal lengths must be positive, with 4, 5, 8, 12 or 14 distortion terms")
-        fisheye = fields.get("distortion_model") in FISHEYE_MODELS or bool(fields.get("fisheye_model"))
-        return cls(matrix, distortion if len(distortion) else np.zeros(5), size, fisheye)
 
     def pose(
         self, code: Detection, size: float | tuple[float, float], frame_size: tuple[int, int] | None = None
@@ -68,9 +77,9 @@ class Camera:
             raise UsageError(f"the frame is {frame_size}, which is not the calibration's {self.size} scaled")
         pixels = (code.quad * zoom - 0.5).reshape(4, 1, 2)
         undistort: Any = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
-        ideal = undistort(pixels, np.asarray(self.matrix, float), np.asarray(self.distortion, float), P=self.matrix)
+        ideal = undistort(pixels, self.matrix, self.distortion, P=self.matrix)
         corners = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) * np.append(half, 0)
-        known: tuple[Any, ...] = corners, ideal, np.asarray(self.matrix, float), None
+        known: tuple[Any, ...] = corners, ideal, self.matrix, None
         _, turn, shift = cv2.solvePnP(*known, flags=cv2.SOLVEPNP_SQPNP)
         turn, shift = cv2.solvePnPRefineLM(*known, turn, shift)
         misses = cv2.projectPoints(corners, turn, shift, *known[2:])[0] - ideal

@@ -1,13 +1,14 @@
-"""Tesseract: in this process through tesserocr where that is installed, otherwise through pytesseract."""
+"""Tesseract: in this process through tesserocr where that is installed, otherwise as a program."""
 
+import os
 import re
-import shlex
 import shutil
 import subprocess
 import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
 
+import cv2
 import numpy as np
 
 from vision_text import ReaderUnavailable, Reading, UsageError, reader
@@ -78,11 +79,12 @@ class Tesseract:
         return engine.MapWordConfidences() if engine.GetUTF8Text().strip() else []  # it logs where there are none
 
     def _by_command(self, crop: np.ndarray, whitelist: str) -> Words:
-        import pytesseract
-
-        config = shlex.join(["--psm", str(self._psm), "-c", f"tessedit_char_whitelist={whitelist}"])
-        # The dictionary form of this table turns "007" into 7.
-        rows = (row.split("\t") for row in pytesseract.image_to_data(crop, self._lang, config).splitlines()[1:])
+        options = "-l", self._lang, "--psm", str(self._psm), "-c", f"tessedit_char_whitelist={whitelist}"
+        command = ["tesseract", "stdin", "stdout", *options, "-c", "tessedit_create_tsv=1"]
+        alone = {"OMP_THREAD_LIMIT": "1"} | dict(os.environ)  # several run at once, and their threads would spin
+        picture = cv2.imencode(".png", crop)[1].tobytes()
+        table = subprocess.run(command, input=picture, capture_output=True, check=True, env=alone).stdout.decode()
+        rows = (row.split("\t") for row in table.splitlines()[1:])
         return [(row[11], float(row[10])) for row in rows if len(row) > 11 and row[11].strip()]
 
 

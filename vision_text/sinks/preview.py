@@ -51,7 +51,7 @@ class View:
 
     def trouble(self) -> str | None:
         if self.source.trouble or not self.frame or not self.result:
-            return self.source.trouble or "waiting for the first frame"
+            return self.source.trouble or f"{'reading' if self.frame else 'waiting for'} the first frame"
         patience = max(STALLED, 3 * min(self.interval, 2 * STALLED))
         if (quiet := monotonic() - (self.frame.captured or 0)) > patience:
             return f"no frames have come for {quiet:.0f} s"

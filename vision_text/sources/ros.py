@@ -30,6 +30,10 @@ ENCODINGS = {
     "uyvy": (2, cv2.COLOR_YUV2BGR_UYVY),
     "yuyv": (2, cv2.COLOR_YUV2BGR_YUY2),
 }
+# A plane of brightness, then one of colour pairs: by how much that one is shrunk, and where U and V are in a pair.
+SEMI_PLANAR = {"nv12": (2, [0, 1]), "nv21": (2, [1, 0]), "nv24": (1, [0, 1])}
+BGR_OF_YUV = np.array([[1.164, 2.018, 0], [1.164, -0.391, -0.813], [1.164, 0, 1.596]])  # BT.601, of limited range
+YUV_OF_BLACK = 16, 128, 128
 ALIASES = {"yuv422": "uyvy", "yuv422_yuy2": "yuyv"} | {
     f"{bits}uc{channels}": f"{name}{bits}"
     for bits in (8, 16)
@@ -48,6 +52,8 @@ def frame_from_message(message: Any) -> Frame:
 
 def _raw_image(message: Any) -> np.ndarray:
     encoding = ALIASES.get(message.encoding.lower(), message.encoding.lower())
+    if encoding in SEMI_PLANAR:
+        return _semi_planar_image(message, *SEMI_PLANAR[encoding])
     name = re.sub(r"(8|16)$", "", encoding)
     if name not in ENCODINGS:
         raise InputError(f"the image encoding {message.encoding!r} is not supported")
@@ -55,10 +61,28 @@ def _raw_image(message: Any) -> np.ndarray:
     dtype = np.dtype((">u2" if message.is_bigendian else "<u2") if encoding.endswith("16") else "u1")
     strides = message.step, channels * dtype.itemsize, dtype.itemsize
     if not (0 < message.width * strides[1] <= message.step and 0 < message.step * message.height <= len(message.data)):
-        raise InputError(f"an image message's data does not fit {message.width}x{message.height} {message.encoding}")
+        raise _misfit(message)
     pixels = np.ndarray((message.height, message.width, channels), dtype, message.data, strides=strides)
     pixels = np.ascontiguousarray(pixels, dtype.newbyteorder("="))
     return as_bgr(pixels if conversion is None else cv2.cvtColor(pixels, conversion), copy=True)
+
+
+def _semi_planar_image(message: Any, shrink: int, order: list[int]) -> np.ndarray:
+    width, height = message.width, message.height
+    rows, columns = -(-height // shrink), -(-width // shrink)
+    # Some drivers count the colour into `step`, so that it is the whole size divided by the height.
+    step = min(message.step, len(message.data) // max(1, height + rows * 2 // shrink))
+    if not (height and 0 < shrink * columns <= step):
+        raise _misfit(message)
+    luma = np.ndarray((height, width), np.uint8, message.data, strides=(step, 1))
+    pairs = np.ndarray((rows, columns, 2), np.uint8, message.data, step * height, (2 * step // shrink, 2, 1))
+    pairs = cv2.resize(pairs, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_NEAREST)[:height, :width]
+    yuv = cv2.merge([luma, *(pairs[..., channel] for channel in order)])
+    return cv2.transform(yuv, np.column_stack([BGR_OF_YUV, -BGR_OF_YUV @ YUV_OF_BLACK]))
+
+
+def _misfit(message: Any) -> InputError:
+    return InputError(f"an image message's data does not fit {message.width}x{message.height} {message.encoding}")
 
 
 def is_bag(path: Path) -> bool:
