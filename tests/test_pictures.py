@@ -11,6 +11,7 @@ from helpers import SCENE_TEXTS, cli, records, sign, texts
 from PIL import Image
 
 from vision_text import InputError
+from vision_text.sources import images
 from vision_text.sources.images import load_image
 
 TURNS = {1: None, 2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90"}
@@ -25,7 +26,11 @@ def picture(photo):
 
 @pytest.mark.parametrize("suffix", ["jpg", "tif"])
 @pytest.mark.parametrize("orientation", TURNS)
-def test_exif_orientations(orientation, suffix, picture, scene, tmp_path):
+@pytest.mark.parametrize("as_if_large", [False, True])
+def test_exif_orientations(as_if_large, orientation, suffix, picture, scene, tmp_path, monkeypatch):
+    if as_if_large:
+        monkeypatch.setattr(images, "LARGE", 0)
+        monkeypatch.setattr(images, "STRIP", 50_000)
     exif = Image.Exif()
     exif[0x0112] = orientation
     stored = picture.transpose(Image.Transpose[TURNS[orientation]]) if TURNS[orientation] else picture

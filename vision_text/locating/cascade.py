@@ -23,7 +23,7 @@ from vision_text.locating.features import (
     TYPES,
     run_trees,
 )
-from vision_text.locating.integrals import BORDER, CELL, CHANNELS, Integral, Search, on_level
+from vision_text.locating.integrals import BORDER, CELL, CHANNELS, Band, Integral, Integrals, Search, on_level
 
 FORMAT = {"format": "vision-text cascade", "version": 1}
 ARRAYS = {"features": np.int32, "splits": np.float32, "leaves": np.float32, "floors": np.float32}
@@ -67,18 +67,25 @@ class Cascade:
         run_trees(*integral, self.block, *trees, origins, passed, margins, *scratch)
         return passed, margins
 
-    def scan_level(self, pyramid: Pyramid, integrals: Levels[Integral], level: int, search: Search) -> Windows:
+    def scan_level(self, pyramid: Pyramid, integrals: Integrals, level: int, search: Search) -> Windows:
         if search is not None and not search.any():
             return joined([])
+        found = [self._scan_band(pyramid, band, level, search) for band in integrals.bands(level, self.stride[1])]
+        return found[0] if len(found) == 1 else joined(found)
+
+    def _scan_band(self, pyramid: Pyramid, band: Band, level: int, search: Search) -> Windows:
         scale = pyramid.scale(level)
-        origins, centres = self.grid(integrals[level])
+        origins, centres = self.grid(band.integral)
+        if band.top or band.stop < np.inf:
+            own = slice(*np.searchsorted(centres[:, 1] + band.top, (band.first, band.stop)))
+            origins, centres = origins[own], centres[own] + np.array([0, band.top], np.float32)
         if search is not None:
             columns = np.searchsorted(centres[:, 1], centres[:1, 1], "right").sum()
             x, y = centres[:columns, 0] / pyramid.size[0], centres[:: max(columns, 1), 1] / pyramid.size[1]
             rows = search.take((y * scale * search.shape[0]).astype(int), axis=0, mode="clip")
             wanted = np.flatnonzero(rows.take((x * scale * search.shape[1]).astype(int), axis=1, mode="clip"))
             origins, centres = origins[wanted], centres[wanted]
-        passed, margins = self.classify(integrals[level], origins)
+        passed, margins = self.classify(band.integral, origins)
         found = np.flatnonzero(passed >= self.reported * len(self.floors))
         margins = np.where(margins[found] >= 0, margins[found], np.float32(passed[found] / len(self.floors) - 1))
         half = np.divide(self.window, 2)
@@ -89,7 +96,7 @@ class Cascade:
         return range(0, pyramid.depth, max(1, pyramid.per_octave // self.per_octave))
 
     def scan(
-        self, workers: Workers, pyramid: Pyramid, integrals: Levels[Integral], search: Search | Levels[Search] = None
+        self, workers: Workers, pyramid: Pyramid, integrals: Integrals, search: Search | Levels[Search] = None
     ) -> Windows:
         def scan_levels(levels: range) -> Windows:
             return joined([self.scan_level(pyramid, integrals, level, on_level(search, level)) for level in levels])

@@ -1,5 +1,7 @@
 """Integral images over 4 by 4 cells, shared by all cascades (Renold 2.1.1 and 3.2.3)."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +17,8 @@ CHANNELS = 8
 EDGE_STEPS = np.array([(EDGE_X, 1, 0), (EDGE_Y, 0, 1), (EDGE_RISING, 1, 1), (EDGE_FALLING, 1, -1)], np.int16)
 CELL_CENTRES = np.array([[CELL, 0, CELL / 2 - BORDER], [0, CELL, CELL / 2 - BORDER]])  # in the level's pixels
 SMALL_LEVEL = 40_000  # pixels; it is quicker to do all of it than to lay a mask over it
+HUGE_LEVEL = 25_000_000  # pixels
+BAND_HEIGHT, BAND_OVERLAP = 512, 72  # pixels; the overlap is more than half of the largest window
 
 Search = np.ndarray | None  # a coarse mask over the frame of where to look; None is everywhere
 
@@ -30,13 +34,38 @@ def on_level(search: Search | Levels[Search], level: int) -> Search:
     return search[level] if isinstance(search, Levels) else search
 
 
-def integrals(pyramid: Pyramid, search: Search | Levels[Search] = None, reach: int = 0) -> Levels[Integral]:
+class Band(NamedTuple):
+    """Rows of a level, from `top` on. It is for the windows that are centred from `first` to before `stop`."""
+
+    integral: Integral
+    top: int = 0
+    first: float = -np.inf
+    stop: float = np.inf
+
+
+class Integrals(Levels[Integral]):
+    def __init__(self, pyramid: Pyramid, search: Search | Levels[Search], reach: int) -> None:
+        colour, octave = pyramid.colour, pyramid.per_octave
+        super().__init__(lambda level: integrate(colour[level], colour[level + octave], on_level(search, level), reach))
+        self._pyramid = pyramid
+
+    def bands(self, level: int, stride: int) -> Iterator[Band]:
+        """As a rule the whole level. A huge one would fill the memory, so it comes in pieces that are not kept."""
+        colour = self._pyramid.colour[level]
+        if colour.shape[0] * colour.shape[1] <= HUGE_LEVEL:
+            yield Band(self[level])
+            return
+        half_size, unit = self._pyramid.colour[level + self._pyramid.per_octave], math.lcm(8, stride)
+        overlap, height = (unit * math.ceil(rows / unit) for rows in (BAND_OVERLAP, BAND_HEIGHT))
+        for first in range(0, len(colour), height):
+            top, stop = max(0, first - overlap), first + height
+            integral = integrate(colour[top : stop + overlap], half_size[top // 2 :], None, 0)
+            yield Band(integral, top, first or -np.inf, stop if stop < len(colour) else np.inf)
+
+
+def integrals(pyramid: Pyramid, search: Search | Levels[Search] = None, reach: int = 0) -> Integrals:
     """Where a level has a `search` mask, only windows that are centred on it and reach at most so far are valid."""
-    return Levels(
-        lambda level: integrate(
-            pyramid.colour[level], pyramid.colour[level + pyramid.per_octave], on_level(search, level), reach
-        )
-    )
+    return Integrals(pyramid, search, reach)
 
 
 def integrate(colour: np.ndarray, half_size: np.ndarray, search: Search, reach: int) -> Integral:
