@@ -4,35 +4,10 @@ import cv2
 import numpy as np
 import pytest
 from helpers import SCENE_TEXTS, code, placed, sign, texts
+from scenes import WALL, on_wall, shaken, watch
 
-from vision_text import Pipeline, read, stage
+from vision_text import read, stage
 from vision_text.sample import sample_frames
-
-WALL = cv2.resize(np.random.default_rng(0).integers(90, 200, (18, 32, 3), np.uint8), (640, 360))
-
-
-def on_wall(text, at=(170, 130), size=40, width=300):
-    image = WALL.copy()
-    image[at[1] : at[1] + 90, at[0] : at[0] + width] = sign(text, size, (width, 90))
-    return image
-
-
-def shaken(frames):
-    rng = np.random.default_rng(1)
-    for index, frame in enumerate(frames):
-        view = cv2.getRotationMatrix2D((320, 180), 2 * np.sin(index / 5), 1 + index / 300)
-        view[:, 2] += 5 * np.sin(index * np.array([0.7, 0.4]))
-        moved = cv2.warpAffine(frame, view, frame.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
-        noisy = cv2.blur(moved, (int(rng.integers(1, 5)), 1)) + rng.normal(0, 2, (*frame.shape[:2], 1))
-        yield noisy.clip(0, 255).astype(np.uint8)
-
-
-def watch(frames, **settings):
-    """The results, and the events as (type, track, text, frame at which it happened)."""
-    with Pipeline(**settings) as pipeline:
-        results = [pipeline.process(frame, time=index) for index, frame in enumerate(frames)]
-        events = [event for result in results for event in result.events] + pipeline.flush()
-    return results, [(event.type, event.track, event.text, event.since) for event in events]
 
 
 def qr(payload):
@@ -130,11 +105,10 @@ def test_a_still_scene_is_read_once_and_seldom_searched():
     assert np.array_equal(np.sum(work, axis=0), (1, 1))
 
 
-def test_a_dense_scene_is_read_over_a_few_frames_and_the_rest_is_counted():
+def test_a_dense_scene_is_read_at_once():
     page = sign("\n".join(f"Entry number {index}" for index in range(12)), 20)
-    results, _ = watch([np.zeros_like(page)] + [page] * 5)
-    assert results[1].unread > 0
-    assert (len(results[5].detections), results[5].unread) == (12, 0)
+    results, _ = watch([np.zeros_like(page), page])
+    assert (len(results[1].detections), results[1].unread) == (12, 0)
 
 
 def test_no_track_reads_each_frame_afresh():

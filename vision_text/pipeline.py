@@ -20,6 +20,7 @@ from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers, default_threads
 from vision_text.graph import Graph
 from vision_text.presets import PRESETS
+from vision_text.presets.common import placed
 from vision_text.presets.parts import Parts
 from vision_text.reading.codes.redrawing import mended
 from vision_text.sample import sample_frames
@@ -28,12 +29,12 @@ from vision_text.sources import is_bag, recording, with_last_marked
 from vision_text.sources.folders import files_in
 from vision_text.sources.images import is_animation, is_picture, load_image, picture_frames
 from vision_text.sources.live import LiveSource, is_camera
-from vision_text.tracking.tracker import Tracker
+from vision_text.tracking.tracker import Memory, closing_events
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-OUTPUTS = ("detections", "events", "unread")
+OUTPUTS = ("detections", "events", "unread", "present")
 
 
 class Pipeline:
@@ -42,17 +43,13 @@ class Pipeline:
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings.of(**settings)
         self._workers = Workers(self.settings.threads or default_threads())
-        preset = PRESETS[self.settings.preset]
-        self._parts = parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
+        self._preset = preset = PRESETS[self.settings.preset]
+        parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
         self.cascades, self._readers = {kind: parts.cascades[kind] for kind in parts.kinds}, parts.readers
         self._unprepared = list(self._readers)
-        self._still = self._graph(preset.stages(parts, None))
-        self._begin_stream()
-
-    def _begin_stream(self) -> None:
-        self._tracker, stages = Tracker(), PRESETS[self.settings.preset].stages
-        self._stream = self._graph(stages(self._parts, self._tracker)) if self.settings.track else self._still
-        self._count, self._epoch = 0, monotonic()
+        self._still = self._graph(preset.stages(parts, False))
+        self._stream = self._graph(preset.stages(parts, True)) if self.settings.track else self._still
+        self._memory, self._count, self._epoch = Memory(), 0, monotonic()
 
     def _graph(self, ours: list[Stage]) -> Graph:
         theirs = list(self.settings.stages)
@@ -64,7 +61,7 @@ class Pipeline:
             from vision_text.sinks.debug import debug_stage
 
             theirs.append(debug_stage(Path(self.settings.debug), given))
-        return Graph([*ours, *theirs], ["frame"], [*OUTPUTS, *self._extras])
+        return Graph([*ours, *theirs], ["frame", "past"], [*OUTPUTS, *self._extras])
 
     @property
     def stages(self) -> dict[str, Stage]:
@@ -80,24 +77,29 @@ class Pipeline:
         """For another stream, on another thread: it has its own tracks, and shares the models, readers and threads."""
         self._prepare_readers()
         twin = copy(self)
-        twin._begin_stream()
+        twin._memory, twin._count, twin._epoch = Memory(), 0, monotonic()
         return twin
 
     def compute(self, image: np.ndarray, name: str) -> Any:
         """One named value for a single picture, by running only the stages that lead to it."""
-        graph = Graph([each for each in self._still.stages if each.gives], ["frame"], [name])
-        return graph.run(frame=Frame(as_bgr(image)))[0][name]
+        graph = Graph([each for each in self._still.stages if each.gives], ["frame", "past"], [name])
+        return graph.run(frame=Frame(as_bgr(image)), past=Memory())[0][name]
 
     def process(self, frame: np.ndarray | Frame, time: float | None = None) -> Result:
         """The next frame of a stream: a grey, BGR or BGRA array. Without `time`, in seconds, it takes the clock's."""
         if not isinstance(frame, Frame):
-            frame = Frame(as_bgr(frame, copy=self.settings.track), monotonic() - self._epoch)
+            frame = Frame(as_bgr(frame, copy=self.settings.track), monotonic() - self._epoch, timed=False)
+        if frame.lost:
+            return Result(frame, [], self._ended_tracks())
         if frame.source is None and not frame.still:
-            frame = replace(frame, index=self._count, time=frame.time if time is None else float(time))
+            frame = replace(frame, index=self._count)
+            frame = frame if time is None else replace(frame, time=float(time), timed=True)
             self._count += 1
         if not frame.still:  # a fallback that loaded on first use would stall the stream in its middle
             self._prepare_readers()
-        values, timings = (self._still if frame.still else self._stream).run(frame=frame)
+        values, timings = (self._still if frame.still else self._stream).run(frame=frame, past=self._memory)
+        if not frame.still:
+            self._memory = values["present"]
         events = values["events"] + (self.flush() if frame.last and not frame.still else [])
         age = None if frame.captured is None else monotonic() - frame.captured
         extras = {name: values[name] for name in self._extras}
@@ -169,8 +171,13 @@ class Pipeline:
 
     def flush(self) -> list[Event]:
         """Ends the open tracks."""
-        self._count = 0
-        return self._tracker.flush()
+        events, self._memory, self._count = self._ended_tracks(), Memory(), 0
+        return events
+
+    def _ended_tracks(self) -> list[Event]:
+        """Later tracks go on with their numbers."""
+        events, self._memory = closing_events(self._memory), Memory(last_id=self._memory.last_id)
+        return placed(self.settings.roi, self._preset.LINE_MARGIN, events)
 
     def close(self) -> None:
         self._workers.close()
@@ -182,7 +189,9 @@ class Pipeline:
         self.close()
 
     def _framed(self, item: np.ndarray | Frame) -> Frame:
-        return item if isinstance(item, Frame) else Frame(as_bgr(item, copy=True), monotonic() - self._epoch)
+        if isinstance(item, Frame):
+            return item
+        return Frame(as_bgr(item, copy=True), monotonic() - self._epoch, timed=False)
 
 
 def read(picture: str | PathLike[str] | np.ndarray, **settings: Any) -> Result:

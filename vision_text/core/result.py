@@ -1,7 +1,7 @@
 """What the stages find: regions, then detections, then events."""
 
 from base64 import b64encode
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -67,9 +67,24 @@ class Event:
     kind: str
     text: str | None
     since: float  # when it really happened, which may be a few frames back
+    confidence: float = 0.0  # this and the rest are as in the detection
+    quad: np.ndarray = field(default_factory=lambda: np.zeros((4, 2), np.float32), compare=False, repr=False)
+    format: str | None = None
+    bytes: Payload | None = None
+    partial: bool = False
+    gs1: dict[str, str] | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, what: EventType, found: Detection, since: float) -> "Event":
+        return cls(what, since=since, **{name: getattr(found, name) for name in _TOLD})
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"since": round(self.since, 6)}
+        record = Detection(**{name: getattr(self, name) for name in _TOLD}).to_dict()
+        del record["reader"]
+        return {"type": self.type, "track": self.track, **record, "since": round(self.since, 6)}
+
+
+_TOLD = [each.name for each in fields(Event) if each.name not in ("type", "since")]
 
 
 @dataclass(eq=False)

@@ -13,9 +13,9 @@ from vision_text.reading.codes.reading import CodeReading
 from vision_text.reading.lines import cluster_crop
 from vision_text.reading.text import TextReading
 from vision_text.settings import Settings
-from vision_text.tracking.tracker import Tracker
 
 CASCADES = "classic.npz", "code.npz"
+LINE_MARGIN = 0  # its boxes are loose already
 CODE_LEVELS = 3  # for each octave, which is near the thesis's scale step of 1.25
 
 
@@ -23,7 +23,7 @@ def readers(_settings: Settings) -> Defaults:
     return {"text": {"tesseract": {"image": "niblack"}}, "code": {"zbar": {}}}
 
 
-def stages(parts: Parts, tracker: Tracker | None) -> list[Stage]:
+def stages(parts: Parts, is_tracked: bool) -> list[Stage]:
     if parts.networks:
         raise UsageError(f"{parts.networks[0]}: the classic preset has no line network")
     settings, workers = parts.settings, parts.workers
@@ -40,6 +40,6 @@ def stages(parts: Parts, tracker: Tracker | None) -> list[Stage]:
         wired("code_clusters", "code_windows", "code_regions", clusters.code_clusters, code),
         common.reading_stage(parts, "code", read_code),
         *common.object_stages(parts),
-        *common.tracking_stages(tracker),
-        *common.joining_stages(parts, line_margin=0),  # its boxes are loose already
+        *common.tracking_stages(is_tracked),
+        *common.joining_stages(parts, LINE_MARGIN),
     ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,18 +12,19 @@ from vision_text.core.errors import InputError
 from vision_text.core.frame import Frame
 from vision_text.core.geometry import grown, reaches_edge, sides
 from vision_text.core.pyramid import Pyramid
-from vision_text.core.result import Detection, Readings, Region
+from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.core.stage import Stage, stage
 from vision_text.locating.clusters import object_clusters
 from vision_text.locating.integrals import integrals
 from vision_text.presets.parts import Parts
 from vision_text.reading.outcome import gathered, in_reading_order, located
 from vision_text.reading.text import TextReading
-from vision_text.tracking.tracker import Tracker
+from vision_text.tracking import schedule, tracker
 
 MOST_REGIONS = 5000  # that are read in one picture
 
 Read = Callable[[Pyramid, list[Region]], Readings]
+Placed = TypeVar("Placed", Detection, Event)
 
 
 def wired(name: str, takes: str, gives: str, run: Callable[..., Any], *first: Any) -> Stage:
@@ -71,12 +72,13 @@ def object_stages(parts: Parts) -> list[Stage]:
     return stages
 
 
-def tracking_stages(tracker: Tracker | None) -> list[Stage]:
-    """Without a tracker, every frame is searched and read in full."""
+def tracking_stages(is_tracked: bool) -> list[Stage]:
+    """A stream's `past` is the `present` of the frame before. Untracked, every frame is searched and read in full."""
+    follow, select, vote = (tracker.follow, schedule.to_read, tracker.vote) if is_tracked else (_afresh, _all, _as_read)
     return [
-        wired("follow", "frame pyramid", "tracks search", tracker.follow if tracker else _afresh),
-        wired("match", "regions tracks", "pending unread", tracker.match if tracker else _read_all),
-        wired("vote", "readings", "found events", tracker.vote if tracker else _as_read),
+        wired("follow", "frame pyramid past", "tracks search scene_state", follow),
+        wired("match", "regions tracks pyramid scene_state", "pending unread", _within_limit, select),
+        wired("vote", "readings tracks pyramid scene_state past", "found events present", vote),
     ]
 
 
@@ -87,6 +89,7 @@ def joining_stages(parts: Parts, line_margin: float) -> list[Stage]:
         wired("regions", " ".join(f"{kind}_regions" for kind in parts.kinds), "regions", _chained),
         wired("gather", " ".join(f"{kind}_readings" for kind in parts.kinds), "readings", gathered, pattern),
         wired("order", "found", "detections", _reported, parts.settings.roi, line_margin),
+        wired("place", "events", "events", placed, parts.settings.roi, line_margin),
     ]
 
 
@@ -105,24 +108,32 @@ def _within(frame: Frame, roi: Any) -> np.ndarray:
 
 
 def _reported(roi: Any, margin: float, found: list[Detection]) -> list[Detection]:
-    """In the frame's pixels and in reading order. A line's outline gets room for its tallest letters."""
+    return placed(roi, margin, in_reading_order(found))
 
-    def placed(each: Detection) -> Detection:
+
+def placed(roi: Any, margin: float, found: list[Placed]) -> list[Placed]:
+    """In the frame's pixels. A line's outline gets room for its tallest letters."""
+
+    def moved(each: Placed) -> Placed:
         room = margin * sides(each.quad)[1]
         quad = grown(each.quad, room, room) if each.kind == "text" else each.quad
         return replace(each, quad=quad + np.float32(roi[:2]) if roi else quad)
 
-    return [placed(each) for each in in_reading_order(found)]
+    return [moved(each) for each in found]
 
 
-def _afresh(_frame: Frame, _pyramid: Pyramid) -> tuple[list[Any], None]:
-    return [], None
-
-
-def _read_all(regions: list[Region], _tracks: list[Any]) -> tuple[list[Region], int]:
-    surest_first = sorted(regions, key=lambda region: -region.score)
+def _within_limit(select: Callable[..., list[Region]], *values: Any) -> tuple[list[Region], int]:
+    surest_first = sorted(select(*values), key=lambda region: -region.score)
     return surest_first[:MOST_REGIONS], len(surest_first[MOST_REGIONS:])
 
 
-def _as_read(readings: Readings) -> tuple[list[Detection], list[Any]]:
-    return [detection for found in readings.values() for detection in found], []
+def _afresh(*_: Any) -> tuple[list[Any], None, None]:
+    return [], None, None
+
+
+def _all(regions: list[Region], *_: Any) -> list[Region]:
+    return regions
+
+
+def _as_read(readings: Readings, *_: Any) -> tuple[list[Detection], list[Event], tracker.Memory]:
+    return [detection for found in readings.values() for detection in found], [], tracker.Memory()

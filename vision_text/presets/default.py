@@ -14,7 +14,6 @@ from vision_text.reading.glance import Glance, knows
 from vision_text.reading.glancing import Glancing
 from vision_text.reading.text import TextReading
 from vision_text.settings import Settings
-from vision_text.tracking.tracker import Tracker
 
 CASCADES = "text.npz", "code.npz"
 LINE_MARGIN = 0.1
@@ -25,14 +24,14 @@ def readers(settings: Settings) -> Defaults:
     return {"text": {"glance": {}, "rapidocr": {}} if is_plain else {"rapidocr": {}}, "code": {"zxing": {}}}
 
 
-def stages(parts: Parts, tracker: Tracker | None) -> list[Stage]:
+def stages(parts: Parts, is_tracked: bool) -> list[Stage]:
     return [
         common.pyramid_stage(parts),
         common.integrals_stage(parts, "code_search" if parts.kinds == ["code"] else "search"),
         *(_text_stages(parts) if "text" in parts.kinds else []),
         *(_code_stages(parts) if "code" in parts.kinds else []),
         *common.object_stages(parts),
-        *common.tracking_stages(tracker),
+        *common.tracking_stages(is_tracked),
         *common.joining_stages(parts, LINE_MARGIN),
     ]
 

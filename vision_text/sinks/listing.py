@@ -22,9 +22,11 @@ class Listing:
             self._source = record["source"]
             self._seen.clear()
             lines += [f"{printable(str(self._source))}:"] if self._headed else []
-        for found in record["detections"]:
+        # Of a track only what is announced, which leaves out the fragments of a line on its way into view.
+        announced = [event for event in record["events"] if event["type"] != "left"]
+        for found in [found for found in record["detections"] if found["track"] is None] + announced:
             if (key := (found["kind"], found["text"])) not in self._seen or not self._timed:
-                lines.append(self._line(record["time"], found))
+                lines.append(self._line(found.get("since", record["time"]), found))
             self._seen[key] = None
             self._seen.move_to_end(key)
             if len(self._seen) > REMEMBERED:

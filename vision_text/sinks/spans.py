@@ -1,16 +1,22 @@
 """The time for which each reading was in view, and subtitles that are made from it."""
 
 import html
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
+from vision_text.core.geometry import axes, sides
+from vision_text.core.result import Detection
 from vision_text.core.text import printable
+from vision_text.reading.outcome import in_reading_order
 from vision_text.sinks.files import replacing
 from vision_text.sinks.jsonl import Record
 
 INERT_IN_SRT = str.maketrans("<>{}\\", "＜＞｛｝＼")  # SRT has markup but no escapes, so these become their wide forms
+TOGETHER = 0.15  # seconds within which the lines of one cue come, and within which they go
+HALVES_GAP = 4  # line heights between pieces of text that are one row of a cue
 
 
 @dataclass
@@ -22,7 +28,7 @@ class Span:
     start: float
     end: float = 0.0
     confidence: float = 0.0
-    place: tuple[float, float] = (0, 0)  # y and x, when it was first seen
+    quad: Sequence[Sequence[float]] = ((0, 0),) * 4  # where it was last seen
 
 
 class Spans:
@@ -34,20 +40,20 @@ class Spans:
         for event in record["events"]:
             if span := self._open.pop(event["track"], None):
                 span.end = event["since"]
-                ended.append(span)
+                is_corrected = event["type"] == "changed" and span.end <= span.start
+                ended += [] if is_corrected else [span]
             if event["type"] != "left" and event["text"] is not None:
-                self._open[event["track"]] = Span(
-                    record["source"], *(event[key] for key in ("track", "kind", "text", "since"))
-                )
+                span = Span(record["source"], *(event[key] for key in ("track", "kind", "text", "since")))
+                span.confidence, span.quad = event.get("confidence", 0), event.get("quad", span.quad)
+                self._open[event["track"]] = span
         for found in record["detections"]:
-            if span := self._open.get(found["track"]):
-                span.place = span.place if span.confidence else tuple(found["quad"][0][::-1])
-                span.confidence = max(span.confidence, found["confidence"])
+            if (span := self._open.get(found["track"])) and span.text == found["text"]:
+                span.confidence, span.quad = max(span.confidence, found["confidence"]), found["quad"]
         return ended
 
 
 class Subtitles:
-    """A file for each source, written when it ends. Lines that are shown together form one cue."""
+    """A file for each source, written when it ends. Lines that come and go together form one cue."""
 
     def __init__(self, paths: Mapping[Path, Path], is_vtt: bool) -> None:
         self._paths, self._is_vtt = paths, is_vtt
@@ -79,13 +85,47 @@ class Subtitles:
 
 
 def _cues(spans: list[Span]) -> Iterator[tuple[float, float, list[str]]]:
-    waiting = sorted((span for span in spans if span.text.strip()), key=lambda span: -span.start)
-    shown: list[Span] = []
-    for start, end in pairwise(sorted({time for span in waiting for time in (span.start, span.end)})):
-        while waiting and waiting[-1].start <= start:
-            shown.append(waiting.pop())
-        if shown := [span for span in shown if span.end > start]:
-            yield start, end, [printable(span.text) for span in sorted(shown, key=lambda span: span.place)]
+    """Cues may overlap, so that other text that comes and goes does not cut a line's cue."""
+    shown = [span for span in spans if span.text.strip()]
+    cues = [cue for starting in _together(shown, "start") for cue in _together(starting, "end")]
+    for cue in sorted(cues, key=lambda cue: min(span.start for span in cue)):
+        yield min(span.start for span in cue), max(span.end for span in cue), _rows(cue)
+
+
+def _together(spans: list[Span], time: str) -> list[list[Span]]:
+    """A span that is over before another begins is not with it, however brief."""
+    groups: list[list[Span]] = []
+    for span in sorted(spans, key=lambda span: getattr(span, time)):
+        first = groups[-1][0] if groups else None
+        is_near = first is not None and getattr(span, time) - getattr(first, time) <= TOGETHER
+        if is_near and all(span.start == other.start or _overlap(span, other) for other in groups[-1]):
+            groups[-1].append(span)
+        else:
+            groups.append([span])
+    return groups
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return max(one.start, other.start) < min(one.end, other.end)
+
+
+def _rows(cue: list[Span]) -> list[str]:
+    lines = in_reading_order([Detection(span.kind, span.text, 1, np.array(span.quad, np.float32)) for span in cue])
+    rows: list[str] = []
+    for before, line in zip([None, *lines], lines, strict=False):
+        text = printable(line.text or "")
+        rows.append(f"{rows.pop()} {text}" if before and _goes_on(before, line) else text)
+    return rows
+
+
+def _goes_on(before: Detection, line: Detection) -> bool:
+    """Whether a line is the other half of the one before."""
+    (length, height), along = sides(before.quad), axes(before.quad)[0]
+    gap = (
+        complex(*(line.quad[[0, 3]] - before.quad[[1, 2]]).mean(axis=0)) * complex(*along).conjugate() / max(length, 1)
+    )
+    is_level = abs(gap.imag) < height / 2 and -height < gap.real < HALVES_GAP * height
+    return before.kind == line.kind == "text" and is_level
 
 
 def _clock(time: float, point: str) -> str:

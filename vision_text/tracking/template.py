@@ -1,210 +1,181 @@
-"""What a track looked like when it was read: used to find it again, and to notice that it has changed."""
+"""What a thing looked like when it was read: used to find it again, and to notice that it has changed."""
 
 import math
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from vision_text.core.crops import crop_to_frame, cut, pixel_size
-from vision_text.core.geometry import area, grown, quad_of_xyxy, sides, transformed
-from vision_text.core.kernels import inlined, kernel
+from vision_text.core.geometry import area, axes, cover, grown, quad_of_xyxy, sides, transformed
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
+from vision_text.tracking.alignment import LIGHT_REACH, align, basis_of, flatten, products, sample
 
-LINE_HEIGHT, CODE_SIDE, LONGEST = 16, 40, 320  # pixels of a template
-REACH = 28  # template pixels searched in each direction for a track that has jumped
-ALIKE = 0.7  # correlation from which a patch shows the same thing
+LINE_HEIGHT, CODE_SIDE, LONGEST = 16, 40, 1024  # pixels of a template
+PIXELS_PER_RUN = 3  # of a code's fine template; a run of one colour is two modules long on average
+ALIKE = 0.7  # the correlation from which a patch shows the same thing
+# A fit's change: below which a reading could only repeat the last, from which the template is worn out, and from
+# which the content may well be another.
+SAME_VIEW, DRIFTED, CHANGED = 0.05, 0.45, 0.8
 SPOT = (6, 8)  # template pixels; about one character, the smallest change that matters
-WARP_TERMS = 8
+CELL, CELL_REACH, CELL_ALIKE = (16, 10), 6, 0.9  # the pieces in which a partly hidden thing is recognised
+LEAST_IN_FRAME = 0.25  # the share of a thing by which it can be followed
+NEARNESS = 0.1  # the correlation that a match may lack, if it lies where expected instead of at the end of the reach
+CORRELATION = cv2.TM_CCOEFF_NORMED
 
 
-class Sighting(NamedTuple):
+class Fit(NamedTuple):
     quad: np.ndarray
-    likeness: float  # correlation with the template
-    change: float  # the worst spot that neither motion, blur nor light explains, as a share of the contrast
-    sharpness: float  # compared with the template
+    likeness: float = 1.0  # the correlation with the template
+    change: float = 0.0  # the worst spot that neither motion, blur nor light explains, as a share of the contrast
+    sharpness: float = 0.0  # compared with the template
+
+    @property
+    def is_alike(self) -> bool:
+        return self.likeness >= ALIKE
 
 
 class Template:
-    def __init__(self, pyramid: Pyramid, region: Region) -> None:
-        quad, is_line = region.quad, region.kind == "text"
-        width, height = (max(side, 1) for side in sides(quad))
-        zoom = min(1, LINE_HEIGHT / min(width, height) if is_line else CODE_SIDE / np.sqrt(width * height))
-        # The margin at a line's ends shows a character that is added there.
-        margin = np.multiply((0.6, 0.15) if is_line else (0.1, 0.1), min(width, height))
-        outline = grown(quad, *margin)
-        self.size = pixel_size(outline, zoom, 8, LONGEST)
-        self.height = height
-        self._quad = transformed(quad, np.linalg.inv(crop_to_frame(outline, self.size)))
-        self._channel = int(
-            cv2.meanStdDev(cut(pyramid, outline, self.size))[1].argmax()
-        )  # text may differ in hue alone
-        self._pixels = self._sampled(pyramid, crop_to_frame(outline, self.size))
-        self._basis = _basis(self._pixels)
-        normal = np.empty((len(self._basis),) * 2)
-        _products(self._basis, normal)  # NumPy's product would wake BLAS's threads
-        self._solver = np.linalg.inv(normal + np.diag(1e-4 * np.diag(normal) + 1e-3))
-        self._contrast = float(np.sqrt(normal[0, 0] / self._pixels.size))
+    """A small patch to follow a thing by. A code also gets a fine one, in which a single module shows."""
 
-    def look(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
-        """Aligns the template, starting from a quad that is within about two of its pixels."""
-        homography = cv2.getPerspectiveTransform(self._quad, quad)
+    def __init__(self, pyramid: Pyramid, region: Region, is_decoded: bool = False) -> None:
+        quad, is_line = region.quad, region.kind == "text"
+        width, self.height = (max(side, 1) for side in sides(quad))
+        short = min(width, self.height)
+        zoom = min(1, LINE_HEIGHT / short if is_line else CODE_SIDE / math.sqrt(width * self.height))
+        # The margin at a line's ends shows a character that is added there.
+        outline = grown(quad, *((0.6 * short, 0.15 * short) if is_line else (0.1 * short,) * 2))
+        size = pixel_size(outline, zoom, 8, LONGEST)
+        channel = int(cv2.meanStdDev(cut(pyramid, outline, size))[1].argmax())  # text may differ in hue alone
+        self._coarse, self._fine = _Patch(pyramid, quad, outline, size, channel), None
+        if is_decoded and math.prod(fine := np.maximum(_resolving_size(pyramid, quad), 16)) > CODE_SIDE**2:
+            self._fine = _Patch(pyramid, quad, quad, tuple(fine.tolist()), channel)
+
+    def fit(self, pyramid: Pyramid, quad: np.ndarray) -> Fit:
+        """Aligns it, starting from a quad that is within about two of its pixels."""
+        fit = self._coarse.fit(pyramid, quad)
+        if self._fine is None or not fit.is_alike:
+            return fit
+        fine = self._fine.fit(pyramid, fit.quad)
+        return fit._replace(change=max(fit.change, fine.change), sharpness=fine.sharpness)
+
+    def find(self, pyramid: Pyramid, quad: np.ndarray, reach: float) -> np.ndarray:
+        """The quad, shifted by up to `reach` pixels to the best match. Of twins it takes the nearer."""
+        patch = self._coarse
+        steps = math.ceil(reach * math.sqrt(area(patch.quad) / max(area(quad), 1)))
+        scores = cv2.matchTemplate(_flattened(patch.around(pyramid, quad, steps)), patch.flat, CORRELATION)
+        squares = np.linspace(-1, 1, 2 * steps + 1, dtype=np.float32) ** 2
+        best = cv2.minMaxLoc(scores - NEARNESS * np.sqrt(squares + squares[:, None]))[3]
+        return patch.shifted(quad, np.subtract(best, steps))
+
+    def remains(self, pyramid: Pyramid, quad: np.ndarray) -> tuple[float, np.ndarray]:
+        """The share of its inked cells that still show near this quad, and the quad where most of them do."""
+        patch = self._coarse
+        around = patch.around(pyramid, quad, CELL_REACH)
+        xs, ys = (np.linspace(0, n, max(1, n // c) + 1).astype(int) for n, c in zip(patch.size, CELL, strict=True))
+        scores = np.array(
+            [
+                cv2.matchTemplate(
+                    around[y : bottom + 2 * CELL_REACH, x : right + 2 * CELL_REACH],
+                    patch.pixels[y:bottom, x:right],
+                    CORRELATION,
+                )
+                for (y, bottom), (x, right) in product(pairwise(ys), pairwise(xs))
+                if cv2.meanStdDev(patch.flat[y:bottom, x:right])[1] > 0.6 * patch.contrast
+            ]
+        ).reshape(-1, 2 * CELL_REACH + 1, 2 * CELL_REACH + 1)
+        _, agreement, _, (x, y) = cv2.minMaxLoc(np.maximum(scores - CELL_ALIKE, 0).sum(axis=0))
+        if not agreement:
+            return 0.0, quad
+        return float(np.mean(scores[:, y, x] > CELL_ALIKE)), patch.shifted(quad, np.subtract((x, y), CELL_REACH))
+
+
+def _resolving_size(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:
+    """The width and height of the smallest patch that shows each of a code's modules or bars."""
+    size = pixel_size(quad, 1, 8, LONGEST)
+    light = cv2.threshold(cut(pyramid, quad, size, grey=True), 0, 1, cv2.THRESH_OTSU)[1]
+    runs = (np.count_nonzero(rows[:, 1:] != rows[:, :-1]) / len(rows) for rows in (light[::4], light.T[::4]))
+    return np.minimum([int(PIXELS_PER_RUN * count) for count in runs], size)
+
+
+def _flattened(pixels: np.ndarray) -> np.ndarray:
+    flatten(pixels, np.empty_like(pixels), _light_for(pixels))
+    return pixels
+
+
+def _light_for(pixels: np.ndarray) -> np.ndarray:
+    return np.empty(pixels.shape[1] + 2 * LIGHT_REACH, np.float32)
+
+
+class _Patch:
+    """One channel of an outline around a quad, and all that is needed to align it."""
+
+    def __init__(
+        self, pyramid: Pyramid, quad: np.ndarray, outline: np.ndarray, size: tuple[int, int], channel: int
+    ) -> None:
+        to_frame = crop_to_frame(outline, size)
+        self.size, self.quad, self._channel = size, transformed(quad, np.linalg.inv(to_frame)), channel
+        self._corners = quad_of_xyxy(0, 0, *size)
+        self.pixels = self._sampled(pyramid, quad, to_frame, size)
+        self.flat = _flattened(self.pixels.copy())
+        self._basis = basis_of(self.flat)
+        normal = np.empty((len(self._basis),) * 2)
+        products(self._basis, normal)  # NumPy's product would wake BLAS's threads
+        self._solver = np.linalg.inv(normal + np.diag(1e-4 * np.diag(normal) + 1e-3))
+        self.contrast = math.sqrt(normal[0, 0] / self.pixels.size)
+
+    def fit(self, pyramid: Pyramid, quad: np.ndarray) -> Fit:
+        homography, lost = cv2.getPerspectiveTransform(self.quad, quad), Fit(quad, 0.0, math.inf)
+        outside = self._outside(pyramid, homography)
+        if len(outside) and cover(quad, quad_of_xyxy(0, 0, *pyramid.size)) < LEAST_IN_FRAME:
+            return lost
         image, scale = self._level(pyramid, quad)
         homography[:2] /= scale
-        patch, residual = np.empty_like(self._pixels), np.empty_like(self._pixels)
-        scratch = patch, residual, np.empty(len(self._basis)), np.empty((3, 3))
-        likeness, gain, sharpness = _align(image, self._channel, homography, self._basis, self._solver, *scratch)
-        found = transformed(self._quad, homography) * np.float32(scale)
+        residual = np.empty_like(self.pixels)
+        scratch = (
+            np.empty_like(self.pixels),
+            residual,
+            _light_for(residual),
+            np.empty(len(self._basis)),
+            np.empty((3, 3)),
+        )
+        model = self._basis, self._solver, outside
+        likeness, gain, sharpness = align(image, self._channel, homography, *model, *scratch)
+        found = transformed(self.quad, homography) * np.float32(scale)
         if not (likeness > 0 and cv2.isContourConvex(found) and 0.5 < area(found) / max(area(quad), 1) < 2):
-            return Sighting(quad, 0.0, np.inf, 0.0)
-        change = math.sqrt(cv2.norm(cv2.sqrBoxFilter(residual, -1, SPOT), cv2.NORM_INF)) / (gain * self._contrast + 4)
-        return Sighting(found, likeness, float(change), sharpness)
+            return lost
+        change = math.sqrt(cv2.norm(cv2.sqrBoxFilter(residual, -1, SPOT), cv2.NORM_INF)) / (gain * self.contrast + 4)
+        return Fit(found, likeness, change, sharpness)
 
-    def search(self, pyramid: Pyramid, quad: np.ndarray) -> Sighting:
-        """As `look`, from the best match in the neighbourhood."""
-        homography = cv2.getPerspectiveTransform(self._quad, quad)
-        width, height = self.size
-        around = transformed(quad_of_xyxy(-REACH, -REACH, width + REACH, height + REACH), homography)
-        if not cv2.isContourConvex(around):
-            return self.look(pyramid, quad)
-        patch = cut(pyramid, around, (width + 2 * REACH, height + 2 * REACH))[..., self._channel].astype(np.float32)
-        best = cv2.minMaxLoc(cv2.matchTemplate(patch, self._pixels, cv2.TM_CCOEFF_NORMED))[3]
-        return self.look(pyramid, transformed(self._quad + best - REACH, homography))
+    def around(self, pyramid: Pyramid, quad: np.ndarray, margin: int) -> np.ndarray:
+        """The frame's pixels at this quad, like the patch's own but with a margin."""
+        to_frame = cv2.getPerspectiveTransform(self.quad + margin, quad)
+        return self._sampled(pyramid, quad, to_frame, (self.size[0] + 2 * margin, self.size[1] + 2 * margin))
+
+    def shifted(self, quad: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The quad, moved by so many of the patch's pixels."""
+        along, down = (axis / side for axis, side in zip(axes(quad), sides(self.quad), strict=True))
+        return quad + (steps[0] * along + steps[1] * down).astype(np.float32)
+
+    def _outside(self, pyramid: Pyramid, homography: np.ndarray) -> np.ndarray:
+        """Which pixels the frame does not show, or an empty array."""
+        (width, height), corners = pyramid.size, transformed(self._corners, homography).tolist()
+        if all(0 <= x <= width and 0 <= y <= height for x, y in corners):
+            return np.empty(0, np.uint8)
+        centres = np.indices(self.size[::-1], np.float32)[::-1].reshape(2, -1).T + 0.5
+        inset = LIGHT_REACH * math.dist(corners[0], corners[3]) / self.size[1]
+        points = transformed(centres, homography)[None]
+        return cv2.inRange(points, (inset, inset), (width - inset, height - inset))[0] ^ np.uint8(255)
 
     def _level(self, pyramid: Pyramid, quad: np.ndarray) -> tuple[np.ndarray, float]:
-        shrink = math.sqrt(area(quad) / area(self._quad))
+        shrink = min(now / own for now, own in zip(sides(quad), sides(self.quad), strict=True))
         level = pyramid.level_for(1.2 * shrink) // pyramid.per_octave * pyramid.per_octave
         return pyramid.colour[level], pyramid.scale(level)
 
-    def _sampled(self, pyramid: Pyramid, homography: np.ndarray) -> np.ndarray:
-        image, scale = self._level(pyramid, transformed(self._quad, homography))
-        patch = np.empty(self.size[::-1], np.float32)
-        _sample(image, self._channel, np.diag([1 / scale, 1 / scale, 1]) @ homography, patch, np.empty_like(patch))
+    def _sampled(self, pyramid: Pyramid, quad: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        image, scale = self._level(pyramid, quad)
+        patch = np.empty(size[::-1], np.float32)
+        sample(image, self._channel, np.diag([1 / scale, 1 / scale, 1]) @ to_frame, patch, np.empty_like(patch))
         return patch
-
-
-def _basis(pixels: np.ndarray) -> np.ndarray:
-    """Ways in which a patch can differ from the template and still be the same thing, one to a row.
-
-    They are the template itself, the eight terms of a homography, blur in three directions, and a slope of light.
-    """
-    y, x = np.indices(pixels.shape, np.float32) + (0.5 - np.array(pixels.shape, np.float32)[:, None, None] / 2)
-
-    def slopes(plane: np.ndarray) -> list[np.ndarray]:
-        return [
-            cv2.Sobel(plane, -1, *axis, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
-            for axis in ((1, 0), (0, 1))
-        ]
-
-    dx, dy = slopes(pixels)
-    outwards = dx * x + dy * y
-    warps = dx * x, dx * y, dx, dy * x, dy * y, dy, -outwards * x, -outwards * y
-    blurs = *slopes(dx), slopes(dy)[1]
-    return np.array([pixels - pixels.mean(), *warps, *blurs, x, y, np.ones_like(x)], np.float32).reshape(15, -1)
-
-
-@kernel
-def _sample(image: np.ndarray, channel: int, h: np.ndarray, patch: np.ndarray, spare: np.ndarray) -> None:
-    """Bilinear, and softened: the aliasing of thin strokes would pass for change. `spare` is of the patch's size."""
-    rows, columns = patch.shape
-    pixels, below = image.reshape(-1)[channel:], np.uint64(3 * image.shape[1] * (len(image) > 1))
-    right = np.uint64(3 * (image.shape[1] > 1))
-    most_x, most_y = np.float32(max(image.shape[1] - 1.01, 0)), np.float32(max(len(image) - 1.01, 0))
-    x_step, y_step, depth_step, half = np.float32(h[0, 0]), np.float32(h[1, 0]), np.float32(h[2, 0]), np.float32(0.5)
-    for row in range(rows):
-        xs, ys, v = patch[row], spare[row], row + 0.5
-        x, y = np.float32(h[0, 1] * v + h[0, 2]), np.float32(h[1, 1] * v + h[1, 2])
-        depth = np.float32(h[2, 1] * v + h[2, 2])
-        for i in range(columns):
-            u = np.float32(np.int32(i)) + half
-            nearness = np.float32(1) / (depth + depth_step * u)
-            xs[i] = _within((x + x_step * u) * nearness - half, most_x)
-            ys[i] = _within((y + y_step * u) * nearness - half, most_y)
-        for i in range(columns):
-            left, top = np.uint32(xs[i]), np.uint32(ys[i])
-            dx, dy, at = xs[i] - np.float32(left), ys[i] - np.float32(top), top * below + left * right
-            a, b = np.float32(pixels[at]), np.float32(pixels[at + right])
-            c, d = np.float32(pixels[at + below]), np.float32(pixels[at + below + right])
-            xs[i] = a + dx * (b - a) + dy * (c - a + dx * (d - c - b + a))
-        for i in range(columns - 2):
-            ys[i + 1] = xs[i] + xs[i + 1] + xs[i + 1] + xs[i + 2]
-        ys[0], ys[-1] = 3 * xs[0] + xs[1], 3 * xs[-1] + xs[-2]
-    for row in range(rows):
-        above, here, under = spare[max(row - 1, 0)], spare[row], spare[min(row + 1, rows - 1)]
-        for i in range(columns):
-            patch[row, i] = (above[i] + here[i] + here[i] + under[i]) * np.float32(1 / 16)
-
-
-@inlined
-def _within(value: np.float32, most: np.float32) -> np.float32:
-    """Points outside the image, and those that are not numbers, take its edge."""
-    return (value if value < most else most) if value > 0 else np.float32(0)
-
-
-@kernel
-def _align(
-    image: np.ndarray,
-    channel: int,
-    homography: np.ndarray,
-    basis: np.ndarray,
-    solver: np.ndarray,
-    patch: np.ndarray,
-    residual: np.ndarray,
-    terms: np.ndarray,
-    step: np.ndarray,
-) -> tuple[float, float, float]:
-    """Inverse compositional alignment, which refines `homography` in place. Gives likeness, gain and sharpness."""
-    seen, left_over = patch.reshape(-1), residual.reshape(-1)
-    half_width, half_height = patch.shape[1] / 2, patch.shape[0] / 2
-    for _ in range(8):
-        _sample(image, channel, homography, patch, residual)
-        mean = _dot(seen, basis[-1]) / np.float32(len(seen))
-        for i in range(len(seen)):
-            seen[i] -= mean
-        terms.fill(0)
-        for row in range(len(basis)):
-            product = _dot(basis[row], seen)
-            for term in range(len(basis)):
-                terms[term] += solver[term, row] * product
-        if terms[0] < 0.05:
-            return 0.0, 0.0, 0.0
-        moved = 0.0
-        for term in range(WARP_TERMS):
-            step[term // 3, term % 3] = -terms[1 + term] / terms[0]
-        step[2, 2] = 0
-        for row in range(3):
-            reach = abs(step[row, 0]) * half_width + abs(step[row, 1]) * half_height + abs(step[row, 2])
-            moved += reach * (half_width if row == 2 else 1)
-        if moved < 0.15:
-            break
-        for row in range(3):  # homography @ (identity + step), with the step about the template's centre
-            a, b = homography[row, 0], homography[row, 1]
-            c = homography[row, 2] + a * half_width + b * half_height
-            da = a * step[0, 0] + b * step[1, 0] + c * step[2, 0]
-            db = a * step[0, 1] + b * step[1, 1] + c * step[2, 1]
-            homography[row, 0] += da
-            homography[row, 1] += db
-            homography[row, 2] += a * step[0, 2] + b * step[1, 2] - da * half_width - db * half_height
-    for i in range(len(seen)):
-        left_over[i] = seen[i]
-    for term in range(len(basis)):
-        for i in range(len(seen)):
-            left_over[i] -= np.float32(terms[term]) * basis[term, i]
-    likeness = _dot(seen, basis[0]) / np.sqrt(_dot(seen, seen) * _dot(basis[0], basis[0]) + 1e-6)
-    return float(likeness), terms[0], -(terms[9] + terms[11]) / terms[0]
-
-
-@kernel
-def _products(basis: np.ndarray, normal: np.ndarray) -> None:
-    for i in range(len(basis)):
-        for j in range(i + 1):
-            normal[i, j] = normal[j, i] = _dot(basis[i], basis[j])
-
-
-@inlined
-def _dot(a: np.ndarray, b: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total

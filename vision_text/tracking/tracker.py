@@ -1,162 +1,129 @@
-"""The three stages that keep tracks: `follow`, `match` and `vote`."""
+"""The stages that keep tracks. They have no state: what one frame hands to the next is a value, `Memory`."""
 
-from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy, shared_area, sides, transformed
+from vision_text.core.geometry import area, cover, iou, is_on_code, quad_of_xyxy
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
-from vision_text.tracking.roster import Roster
-from vision_text.tracking.scene import SEARCH_EVERY, Scene
-from vision_text.tracking.template import ALIKE, Template
-from vision_text.tracking.track import JUMP, Track
-
-MEMORY, MEMORY_AFTER_CUT = 15, 4  # frames for which a doubted track can come back
-BLANK_MEMORY = 100  # and for which a place is remembered to hold nothing readable
-RETRIED_AT = (1, 2, 4, 8)  # the frames of a doubt on which its place is searched and read
-READS = 4  # for each frame, unless more is needed to be through with new tracks in three frames
-
-
-class Moment(NamedTuple):
-    time: float
-    pyramid: Pyramid
-    motion: np.ndarray  # of the camera, from the frame before
+from vision_text.tracking.association import OVERLAP, Sighting, associated
+from vision_text.tracking.clock import Moment
+from vision_text.tracking.evidence import Evidence
+from vision_text.tracking.following import followed
+from vision_text.tracking.ledger import Ledger
+from vision_text.tracking.motion import Motion, centre
+from vision_text.tracking.occlusion import foreign
+from vision_text.tracking.places import Places
+from vision_text.tracking.scene import Scene
+from vision_text.tracking.schedule import search_mask
+from vision_text.tracking.states import PATIENCE, Signal, State
+from vision_text.tracking.track import Track
 
 
-class Tracker:
-    def __init__(self) -> None:
-        self._roster = Roster()
-        self._scene: Scene | None = None
-        self._history: deque[Moment] = deque(maxlen=SEARCH_EVERY + 1)
-        self._pending: dict[Region, Track] = {}
+class Memory(NamedTuple):
+    scene: Scene | None = None
+    tracks: tuple[Track, ...] = ()
+    last_id: int = 0
 
-    def follow(self, frame: Frame, pyramid: Pyramid) -> tuple[list[Track], np.ndarray | None]:
-        """Moves the tracks to this frame. Also gives a coarse mask of where to search, or None for everywhere."""
-        roster, tracks = self._roster, self._roster.tracks
-        roster.is_first_frame = self._scene is None or self._scene.size != pyramid.size
-        if self._scene is None or roster.is_first_frame:
-            roster.end(tracks, frame.time)
-            self._scene, motion = Scene(pyramid), None
+
+def follow(frame: Frame, pyramid: Pyramid, past: Memory) -> tuple[list[Track], np.ndarray | None, Scene]:
+    """Moves the tracks to this frame, and says where to search. None outlives a change of the frame's size."""
+    scene = past.scene.next(frame, pyramid) if past.scene else Scene.first(Moment(frame.time), pyramid)
+    tracks = followed(list(past.tracks), pyramid, scene) if past.scene and past.scene.size == scene.size else []
+    return tracks, search_mask(tracks, scene), scene
+
+
+def vote(
+    readings: Readings, tracks: list[Track], pyramid: Pyramid, scene: Scene, past: Memory
+) -> tuple[list[Detection], list[Event], Memory]:
+    """Joins this frame's readings to the tracks. A track of the past that is not among them has left."""
+    ledger = Ledger(scene.now, past.last_id)
+    evidence, ids = Evidence(pyramid, scene, ledger), {track.id for track in tracks}
+    for track in past.tracks:
+        if track.id and track.id not in ids:
+            ledger.end(track)
+    sightings = [Sighting(region, reading) for region, found in readings.items() for reading in found]
+    empty = [region for region, found in readings.items() if not found]
+    found, new = associated(tracks, sightings, scene.now)
+    places = Places(tracks)
+    tried = {t for region in empty for t in places.at(region.quad, region.kind) if iou(region.quad, t.quad) > 0.5}
+
+    updated = []
+    for track in (track for track in tracks if track.reading):
+        own = found.get(track, [])
+        if own and (read := evidence.read(track, own[0])):
+            updated.append(read)
+            own = [each for each in own[1:] if cover(each.reading.quad, read.quad) < OVERLAP]
+        elif own and track.state is not State.COVERED:  # another thing has taken its place
+            ledger.end(track)
         else:
-            motion = self._scene.follow(pyramid)
-        if is_cut := motion is None:
-            self._history.clear()
-        self._history.append(Moment(frame.time, pyramid, np.eye(3) if motion is None else motion))
-        for track in tracks:
-            self._move(track)
-            if is_cut and track.frames_doubted:  # unless something has only passed the lens, it is gone
-                track.frames_doubted = max(track.frames_doubted, MEMORY - MEMORY_AFTER_CUT)
-        roster.end([track for track in tracks if _has_expired(track, is_cut)], frame.time)
-        watched = [track.quad for track in tracks if track.shown and not track.frames_doubted]
-        doubted = [grown(t.quad, *[min(sides(t.quad)) / 2] * 2) for t in tracks if t.frames_doubted in RETRIED_AT]
-        return tracks, self._scene.search(watched, doubted, is_cut)
+            updated.append(evidence.unread(track, track in tried))
+        new += own
+    updated += [evidence.started(sighting, _likely_motion(sighting, updated)) for sighting in new]
 
-    def _move(self, track: Track) -> None:
-        time, pyramid, motion = self._history[-1]
-        with_camera = transformed(track.quad, motion)
-        if track.is_blank:  # only worth a look when it is located again
-            track.region, track.frames_unread = replace(track.region, quad=with_camera), track.frames_unread + 1
-            return
-        expected, was_lost = with_camera + track.velocity, track.lost
-        sighting = track.template.look(pyramid, expected)
-        if sighting.change > track.sighting.change + JUMP / 2 or sighting.likeness < ALIKE:
-            sighting = min(sighting, track.template.search(pyramid, expected), key=lambda seen: seen.change)
-        if cover(sighting.quad, quad_of_xyxy(0, 0, *pyramid.size)) < 0.5:
-            sighting = sighting._replace(likeness=0.0)
-        track.see(sighting, expected, time)
-        if track.lost:
-            track.velocity *= 0.8
-        elif not was_lost:
-            track.velocity = 0.3 * track.velocity + 0.7 * (track.quad - with_camera).mean(axis=0)
-
-    def match(self, regions: list[Region], tracks: list[Track]) -> tuple[list[Region], int]:
-        """The regions to read now, and how many more must wait."""
-        located = {track: region for region in regions if (track := self._to_read_at(region))}
-        for track in [track for track in tracks if track.frames_doubted in RETRIED_AT and not track.lost]:
-            if all(other.frames_doubted or other.is_blank for other in self._roster.at(track.region.kind, track.quad)):
-                self._start(track.region)
-        sound = [track for track in tracks if not track.frames_doubted]
-        new = sorted((t for t in sound if not t.reads), key=lambda track: (track.since, -track.region.score))
-        due = [track for track in sound if track.reads and (track in located or (track.is_due and not track.is_blank))]
-        due.sort(key=lambda track: (track.is_blank, track.shown is not None, -track.frames_unread))
-        overdue = sum(track.frames_unread >= 2 for track in new)
-        budget = len(new) if self._roster.is_first_frame else max(READS, -(-len(new) // 3), overdue)
-        self._pending = {located.get(track, track.region): track for track in (new + due)[:budget]}
-        return list(self._pending), max(0, len(new) - budget)
-
-    def _to_read_at(self, region: Region) -> Track | None:
-        """Starts a track for a new region. Gives the old track that should be read with this region, if any."""
-        codes = self._roster.at("code", region.quad) if region.kind == "text" else []
-        if any(code.visible and is_on_code(region.quad, code.quad) for code in codes):
-            return None
-        near = [track for track in self._roster.at(region.kind, region.quad, 0) if not track.frames_doubted]
-        known = {track: shared_area(region.quad, track.quad) for track in near if not track.is_blank}
-        if sum(known.values()) > 0.35 * area(region.quad):
-            track = max(known, key=known.__getitem__)
-            if region.kind == "text" and len(known) == 1 and track.reads:
-                # A fresh box may hold more of the line, and its reading does not repeat the old box's mistakes.
-                is_longer = track.is_outgrown_by(region.quad)
-                is_wanted = is_longer or (not track.is_settled and iou(region.quad, track.quad) > 0.6)
-                return track if is_wanted and track.frames_unread >= min(2 * track.reads, 24) else None
-            return track if track.shown and track.shown.text is None and track.is_due else None
-        if blank := next((track for track in near if track.is_blank and iou(region.quad, track.quad) > 0.3), None):
-            blank.sighting = blank.template.look(self._history[-1].pyramid, blank.quad)
-            if blank.sighting.change < JUMP and area(region.quad) < 1.5 * area(blank.quad):
-                return blank if blank.is_due else None
-            self._roster.tracks.remove(blank)
-        self._start(region)
-        return None
-
-    def _start(self, region: Region) -> Track:
-        """A new track, dated to the first of the recent frames that shows it."""
-        *earlier, (since, pyramid, motion) = self._history
-        template, quad = Template(pyramid, region), region.quad
-        for moment in reversed(earlier):
-            sighting = template.look(moment.pyramid, transformed(quad, np.linalg.inv(motion)))
-            if sighting.change > JUMP:
-                sighting = template.search(moment.pyramid, quad)
-            if sighting.likeness < ALIKE or sighting.change > JUMP:
-                break
-            since, quad, motion = moment.time, sighting.quad, moment.motion
-        self._roster.tracks.append(Track(region, template, since))
-        return self._roster.tracks[-1]
-
-    def vote(self, readings: Readings) -> tuple[list[Detection], list[Event]]:
-        roster, (time, pyramid, _) = self._roster, self._history[-1]
-        for region, found in readings.items():
-            if track := self._pending.get(region):
-                track.reads, track.frames_unread = track.reads + 1, 0
-                if track.shown is None and not found and track.reads > 1:
-                    track.anchor(region, Template(pyramid, region))
-            for reading in found:
-                is_its_own = track in roster.tracks and len(found) == 1 and cover(reading.quad, region.quad) > 0.2
-                owner = track if track and is_its_own else self._owner(replace(region, quad=reading.quad, score=1.0))
-                roster.count(owner, region, reading, pyramid, time)
-        shown = [replace(t.shown, quad=t.quad, track=t.id) for t in roster.tracks if t.shown and t.visible]
-        return shown, roster.take_events()
-
-    def _owner(self, region: Region) -> Track:
-        """For a code that was decoded in a crop of its neighbour, or in the whole frame."""
-        near = self._roster.at(region.kind, region.quad)
-        track = next((t for t in near if not t.frames_doubted and not t.is_blank), None) or self._start(region)
-        track.reads = max(track.reads, 1)
-        return track
-
-    def flush(self) -> list[Event]:
-        """Ends the open tracks at the end of the last frame. The next frame starts afresh."""
-        roster, times = self._roster, [moment.time for moment in self._history]
-        if times:
-            roster.end(roster.tracks, times[-1] + (times[-1] - times[-2] if len(times) > 1 else 0))
-        self._roster, self._scene = Roster(), None
-        self._history.clear()
-        return roster.take_events()
+    fresh = Places(track for track in updated if track.reading and track.anchored == scene.now)
+    alive = []
+    for track in updated:
+        if _is_absorbed(track, fresh, scene.now):
+            ledger.signal(track, Signal.END)
+        elif _has_left(track, scene):
+            ledger.end(track)
+        else:
+            alive.append(ledger.announce(track))
+    alive += _blanks([track for track in tracks if not track.reading], empty, alive, evidence)
+    shown = [track.shown for track in alive if track.shown]
+    return shown, ledger.events, Memory(scene, tuple(alive), ledger.last_id)
 
 
-def _has_expired(track: Track, is_cut: bool) -> bool:
-    if track.is_blank:
-        return is_cut or track.frames_unread > BLANK_MEMORY
-    return track.frames_doubted > (MEMORY if track.shown else 0)
+def closing_events(memory: Memory) -> list[Event]:
+    """Ends the tracks at the end of the last frame."""
+    if memory.scene is None:
+        return []
+    last = memory.scene.now
+    ledger = Ledger(last._replace(time=last.time + (last.step if last.number else 0)), memory.last_id)
+    for track in memory.tracks:
+        ledger.end(track)
+    return ledger.events
+
+
+def _likely_motion(sighting: Sighting, tracks: list[Track]) -> Motion:
+    """A first guess is that it moves as its nearest neighbour does, which tells twins on a fast belt apart."""
+    known = (track for track in tracks if track.motion.is_known and not track.unseen)
+    nearest = min(known, key=lambda track: abs(centre(track.quad) - centre(sighting.reading.quad)), default=None)
+    return replace(nearest.motion, is_known=False) if nearest else Motion()
+
+
+def _is_absorbed(track: Track, fresh: Places, now: Moment) -> bool:
+    """Whether it has turned out to be a part of a line or a code that was just read."""
+    if track.reading is None or track.anchored == now:
+        return False
+    is_scrap = track.told is None and (track.reading.partial or len(track.text) < 3)
+    wholes = (whole for whole, shared in fresh.at(track.quad, track.kind).items() if shared > 0.6 * area(track.quad))
+    if any(is_scrap or foreign(track.text, whole.text) <= len(track.text) / 3 for whole in wholes):
+        return True
+    codes = fresh.at(track.quad, "code") if track.kind == "text" and is_scrap else {}
+    return any(code.text and is_on_code(track.quad, code.quad) for code in codes)
+
+
+def _has_left(track: Track, scene: Scene) -> bool:
+    if track.unseen is None:
+        return False
+    is_waiting = track.state is State.TENTATIVE and bool(track.ground and track.ground.is_abutted)  # to be uncovered
+    patience = PATIENCE[State.COVERED if is_waiting and scene.shot_start.number < track.unseen.number else track.state]
+    return scene.now.since(track.unseen) >= patience or not cover(track.quad, quad_of_xyxy(0, 0, *scene.size))
+
+
+def _blanks(old: list[Track], empty: list[Region], tracks: list[Track], evidence: Evidence) -> list[Track]:
+    """The places that were read in vain. A new reading of one replaces it."""
+    now = evidence.now
+    kept = [t for t in old if not evidence.scene.is_cut and now.since(t.read_at) < PATIENCE[State.BLANK]]
+    blanks, others, new = Places(kept), Places(track for track in tracks if not track.unseen), []
+    for region in empty:
+        if sum(others.at(region.quad, region.kind).values()) < OVERLAP * area(region.quad):
+            same = [t for t in blanks.at(region.quad, region.kind) if iou(region.quad, t.quad) > 0.3]
+            kept = [track for track in kept if track not in same]
+            new.append(evidence.blank(region, min((track.steady for track in same), default=now)))
+    return kept + new

@@ -1,0 +1,76 @@
+"""Seeded scenes with random speeds, directions, spacings, rates and passers-by: each thing is counted once."""
+
+import os
+
+import numpy as np
+import pytest
+from scenes import SIZE, WALL, belt, code_label, counted, each_once, label, passer_by, pasted, shaken, watch
+
+FIRST, COUNT = map(int, os.environ.get("VISION_TEXT_SEEDS", "0,6").split(","))
+seeds = pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+
+
+def text_of(rng):
+    return f"{rng.choice(['PART', 'LOT', 'CASE', 'DRUM', 'RACK'])} {rng.integers(2000, 9999)}"
+
+
+def filmed(rng, frames, **settings):
+    """By a still or a shaking camera, at any rate."""
+    return watch(shaken(frames) if rng.random() < 0.5 else frames, rng.choice((5, 30, 60)), **settings)
+
+
+def assert_no_fragments(results, texts):
+    assert {found.text for result in results for found in result.detections if not found.partial} - {None} <= set(texts)
+
+
+@seeds
+@pytest.mark.parametrize("kind", ["text", "code"])
+def test_things_on_a_belt(kind, seed):
+    rng = np.random.default_rng([seed, kind == "text"])
+    texts = [text_of(rng)] * 3 if rng.random() < 0.5 else [text_of(rng) for _ in range(3)]
+    step = rng.uniform(10, 60) * np.exp(1j * rng.uniform(0, 2 * np.pi))
+    patches = list(map(label if kind == "text" else code_label, texts))
+    frames = belt(patches, step, rng.uniform(20, 250, 3), rng.uniform(-10, 10))
+    dropped = set(rng.integers(0, 100, 12).tolist()) if abs(step) < 25 else ()
+    results, events = filmed(rng, frames, dropped=dropped, only=kind)
+    assert counted(events) == each_once(texts)
+    assert_no_fragments(results, texts)
+
+
+@seeds
+@pytest.mark.parametrize("kind", ["text", "code"])
+def test_things_that_pass_behind_a_post(kind, seed):
+    rng = np.random.default_rng([seed, kind == "text", 2])
+    texts, step = [text_of(rng)] * 2, rng.uniform(10, 40) * rng.choice((-1, 1)) + 0j
+    post, at = passer_by(rng, rng.integers(20, 110)), complex(rng.choice((-1, 1)) * rng.uniform(40, 160) + 320, 180)
+    patches = list(map(label if kind == "text" else code_label, texts))
+    frames = (pasted(frame, post, at) for frame in belt(patches, step, rng.uniform(60, 250, 2)))
+    assert counted(filmed(rng, frames, only=kind)[1]) == each_once(texts)
+
+
+@seeds
+@pytest.mark.parametrize("kind", ["text", "code"])
+def test_a_sign_behind_a_passer_by(kind, seed):
+    rng = np.random.default_rng([seed, kind == "text", 3])
+    text, middle = text_of(rng), complex(*SIZE) / 2
+    scene = pasted(WALL, label(text, rng.integers(26, 48)) if kind == "text" else code_label(text), middle)
+    width, speed, degrees = rng.integers(15, 260), rng.uniform(4, 40), rng.choice((0, 180, 90, 20, 215))
+    start = -width / 2 - 170 if rng.random() < 0.6 else rng.uniform(-80, 80)  # or it is in front from the start
+    way, person = np.exp(1j * np.radians(degrees)), passer_by(rng, width)
+    frames = [pasted(scene, person, middle + way * at, -degrees) for at in np.arange(start, width / 2 + 200, speed)]
+    results, events = watch(shaken(frames) if rng.random() < 0.5 else frames, 30, only=kind)
+    assert counted(events) == each_once([text])
+    assert_no_fragments(results[1:], [text])
+
+
+@seeds
+def test_whatever_shows_for_one_frame_is_found(seed):
+    rng = np.random.default_rng([seed, 4])
+    texts, frames = [text_of(rng) for _ in range(6)], []
+    for text in texts:
+        patch = label(text, rng.integers(16, 34)) if rng.random() < 0.5 else code_label(text)
+        shown = pasted(WALL, patch, complex(rng.uniform(170, 470), rng.uniform(90, 270)))
+        frames += [WALL] * rng.integers(1, 5) + [shown]
+    results, events = filmed(rng, [*frames, WALL])
+    assert counted(events) == each_once(texts)
+    assert [found.text for result in results for found in result.detections] == texts

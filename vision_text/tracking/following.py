@@ -1,0 +1,62 @@
+"""Moves tracks into a new frame by their pixels alone, and doubts those whose pixels have changed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vision_text.core.geometry import iou, touching, xyxy_of
+from vision_text.core.pyramid import Pyramid
+from vision_text.tracking.motion import REACH
+from vision_text.tracking.scene import Scene
+from vision_text.tracking.states import State
+from vision_text.tracking.template import CHANGED, Fit
+from vision_text.tracking.track import Track
+
+LEAST_JUMP, JUMP = 0.1, 0.35  # a rise of the change from one frame to the next that motion, blur and light do not cause
+LOCKED = 0.9  # the likeness from which an alignment is right, even if a detail has changed
+
+
+def followed(tracks: list[Track], pyramid: Pyramid, scene: Scene) -> list[Track]:
+    """A track that is not where it was expected may look around, but not take the place of one that is."""
+    expected = [track.motion.predicted(track.quad, scene.camera, scene.now.step) for track in tracks]
+    fits = [
+        Fit(quad) if track.state is State.BLANK else track.template.fit(pyramid, quad)
+        for track, quad in zip(tracks, expected, strict=True)
+    ]
+    taken = [fit.quad for track, fit in zip(tracks, fits, strict=True) if track.reading and fit.likeness >= LOCKED]
+    moved = []
+    for track, quad, fit in zip(tracks, expected, fits, strict=True):
+        if fit.likeness < LOCKED and not _is_calm(track, fit) and not track.unseen and not scene.is_cut:
+            start = track.template.find(pyramid, quad, REACH)
+            found = track.template.fit(pyramid, start)
+            if found.is_alike and found.likeness > fit.likeness - 0.02 and not _is_taken(found.quad, taken):
+                quad, fit = start, found
+                taken.append(found.quad)
+        moved.append(_moved(track, fit, quad, scene))
+    return moved
+
+
+def _is_taken(quad: np.ndarray, taken: list[np.ndarray]) -> bool:
+    boxes = xyxy_of(np.reshape(taken, (-1, 4, 2)))
+    return any(iou(quad, taken[index]) > 0.5 for index in touching(xyxy_of(quad), boxes))
+
+
+def _is_calm(track: Track, fit: Fit) -> bool:
+    """In a steady view even the smallest change of a stroke stands out; in a restless one only a large one does."""
+    return fit.is_alike and fit.change < min(track.calm + min(LEAST_JUMP + 4 * track.unrest, JUMP), CHANGED)
+
+
+def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
+    if track.state is State.BLANK:  # only worth a look when it is located again
+        return replace(track, region=replace(track.region, quad=start))
+    # An alignment bends towards whatever hides a part, so then only the shift counts.
+    quad = fit.quad if fit.likeness >= LOCKED or (fit.is_alike and fit.change < CHANGED) else start
+    origin, motion = track.origin if track.unseen else track.quad, track.motion
+    if not track.unseen and fit.is_alike and not scene.is_cut:
+        motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)
+    moved = replace(track, region=replace(track.region, quad=quad), fit=fit, motion=motion, origin=origin)
+    if not _is_calm(track, fit):
+        return replace(moved, doubted=track.doubted or scene.now)
+    # Only falls count as unrest, since a steady rise is a fade. A new template makes one by itself.
+    fall = 0 if track.anchored.number == scene.now.number - 1 else max(track.calm - fit.change, 0)
+    return replace(moved, doubted=None, calm=fit.change, unrest=0.8 * track.unrest + 0.4 * fall)

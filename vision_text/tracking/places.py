@@ -1,0 +1,19 @@
+"""Finds the tracks at a place."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from vision_text.core.geometry import shared_area, touching, xyxy_of
+from vision_text.tracking.track import Track
+
+
+class Places:
+    def __init__(self, tracks: Iterable[Track]) -> None:
+        self._tracks = list(tracks)
+        self._boxes = xyxy_of(np.reshape([track.quad for track in self._tracks], (-1, 4, 2)))
+
+    def at(self, quad: np.ndarray, kind: str) -> dict[Track, float]:
+        """The tracks of a kind that overlap the quad, each with the area that they share."""
+        near = (self._tracks[index] for index in touching(xyxy_of(quad), self._boxes))
+        return {track: shared for track in near if track.kind == kind and (shared := shared_area(quad, track.quad))}
