@@ -107,11 +107,14 @@ def live(folder):
     out = folder / "live.jsonl"
 
     def watch(url):
-        with suppress(OSError), urllib.request.urlopen(url + "stream") as stream:
-            while stream.read(1 << 16):
-                pass
+        shown = ""
+        with suppress(OSError):
+            while True:
+                with urllib.request.urlopen(f"{url}picture0?shown={shown}") as picture:
+                    shown = picture.headers["X-Picture"] if picture.read() else shown
 
     for option in ("--no-preview", "--browser"):
+        out.unlink(missing_ok=True)
         arguments = [*COMMAND, "live", "--camera", clip, option, "--jsonl", out]
         with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
             for line in run.stderr:

@@ -94,6 +94,10 @@ def test_one_bad_file_does_not_stop_the_rest(photo, here):
         "video a.mp4 --start 2 --end 1",
         "video a.mp4 --no-track --srt a.srt",
         "video rtsp://u:hunter2@127.0.0.1/a",
+        "image rtsp://u:hunter2@127.0.0.1/a",
+        "live rtsp://u:hunter2@127.0.0.1/a",
+        "live --camera a.mp4 --camera a.mp4",
+        "image a.png --jsonl - --csv -",
     ],
 )
 def test_usage_errors(arguments, here):

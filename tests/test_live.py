@@ -96,6 +96,11 @@ def test_secrets_are_taken_out_of_urls(url):
     assert "127.0.0.1/" in without_secrets(url.format(PASSWORD))
 
 
+@pytest.mark.parametrize("start", ["rtsp:/", "rtsp//", " rtsp://"])
+def test_a_mistyped_url_keeps_its_secret(start):
+    assert PASSWORD not in LiveSource(f"{start}admin:{PASSWORD}@127.0.0.1/a").name
+
+
 def test_a_server_that_never_answers_times_out(capfd):
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InputError, match="no video came") as error:
         next(Pipeline(only="code").run(f"rtsp://admin:{PASSWORD}@127.0.0.1:{silent.getsockname()[1]}/a"))

@@ -147,7 +147,7 @@ def test_pictures_give_a_table_in_which_numbers_stay_numbers(here):
     cells = {"-0.31": "-0.31", "-1,204.9": "-1,204.9", "-1+2": "'-1+2", "-2;=A1": "'-2;'=A1", "+A1": "'+A1"}
     for number, payload in enumerate(cells):
         cv2.imwrite(f"{number}.png", placed(code(payload), (40, 40), (320, 240)))
-    cli("image", ".", *CODES, "--csv", "out.csv")
+    Path("out.csv").write_text(cli("image", ".", *CODES, "--csv", "-").stdout)
     assert [(row["source"], row["text"]) for row in rows("out.csv")] == [
         (f"{number}.png", cell) for number, cell in enumerate(cells.values())
     ]

@@ -184,3 +184,15 @@ def test_picture_and_sound_stay_in_step_when_one_begins_later(late, source, targ
     seen, heard = (float(re.search(rf"{name}_end: ?([\d.]+)", log)[1]) for name in ("black", "silence"))
     assert seen == pytest.approx(heard, abs=0.04)
     assert seen == pytest.approx(1 - start, abs=0.06)
+
+
+def test_a_broadcast_that_announces_a_sound_track_and_sends_none(here):
+    ffmpeg(*PATTERN, "-f", "lavfi", "-i", "sine=d=0.2", "-af", "aselect=0", "in.ts")
+    assert len(records(cli("video", "in.ts", *CODES, "-o", "out.mp4", "--jsonl", "-"))) == 5
+
+
+def test_a_video_from_a_pipe(here):
+    with subprocess.Popen(
+        [get_ffmpeg_exe(), "-v", "error", *PATTERN, "-f", "nut", "-"], stdout=subprocess.PIPE
+    ) as feed:
+        assert len(records(cli("video", "/dev/stdin", *CODES, "--jsonl", "-", stdin=feed.stdout))) == 5

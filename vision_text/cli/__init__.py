@@ -29,7 +29,7 @@ COMMANDS = (
     doctor.doctor,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(context_settings={"allow_extra_args": command is live.live})(command)
 
 ENVIRONMENT = {
     # These logs would repeat our errors, and can show a URL with its password.

@@ -12,6 +12,7 @@ import typer
 from vision_text.cli.console import Log, complain, progress
 from vision_text.cli.elsewhere import outcomes_from_workers
 from vision_text.cli.jobs import Job, Outcome
+from vision_text.cli.paths import takes_standard_output
 from vision_text.cli.resume import EarlierRun, recorded
 from vision_text.cli.stopping import INTERRUPTED, Stopping
 from vision_text.core.errors import InputError, UsageError
@@ -19,18 +20,20 @@ from vision_text.pipeline import Pipeline
 from vision_text.sinks.group import Sink, Sinks
 from vision_text.sinks.jsonl import JsonLines
 from vision_text.sinks.listing import Listing
+from vision_text.sinks.table import Table
 
 
 @dataclass
 class Batch:
     settings: dict[str, Any]
     jsonl: Path | None = None
+    csv: Path | None = None
     resume: bool = False
     processes: int = 1
     cluster: str | None = None
 
-    def run(self, jobs: Sequence[Job], summaries: Sequence[Sink] = ()) -> None:
-        """`summaries` are the sinks that need a resumed run's earlier records too."""
+    def run(self, jobs: Sequence[Job], subtitles: Sequence[Sink] = ()) -> None:
+        summaries = [*subtitles, *([Table(self.csv)] if self.csv else [])]  # these need a resumed run's records too
         if self.resume and (self.jsonl is None or str(self.jsonl) == "-"):
             raise UsageError("--resume needs --jsonl with the file of the interrupted run")
         with ExitStack() as stack:
@@ -38,7 +41,7 @@ class Batch:
             settings = recorded(pipeline.settings) | jobs[0].settings
             earlier = EarlierRun(self.jsonl, jobs, settings) if self.resume and self.jsonl else None
             own: list[Sink] = [JsonLines(self.jsonl, self.resume)] if self.jsonl else []
-            own += [] if str(self.jsonl) == "-" else [Listing(jobs[0].is_video, len(jobs) > 1)]
+            own += [] if takes_standard_output(self.jsonl, self.csv) else [Listing(jobs[0].is_video, len(jobs) > 1)]
             jobs, stopping, failed = earlier.left_to_do if earlier else jobs, Stopping(), False
             sinks = stack.enter_context(closing(Sinks([*summaries, *own], stopping.set)))
             report = stack.enter_context(progress(len(jobs)))

@@ -74,7 +74,7 @@ def _end_with_the_parent() -> None:
         parent.join()
         os._exit(1)
 
-    for number in STOP_SIGNALS:
+    for number in {*STOP_SIGNALS} - {signal.SIGTERM}:  # with which the pool ends its workers
         signal.signal(number, signal.SIG_IGN)
     Thread(target=wait, args=(multiprocessing.parent_process(),), daemon=True).start()
 

@@ -30,7 +30,6 @@ def image(
     from vision_text.cli.jobs import Job
     from vision_text.cli.paths import RECORDS, RESUMED, TABLE, check_outputs, destinations, expanded
     from vision_text.sinks.images import SUFFIXES
-    from vision_text.sinks.table import Table
     from vision_text.sources.images import is_picture
 
     files = expanded(paths, is_picture, [output, jsonl, csv])
@@ -41,4 +40,4 @@ def image(
         [(jsonl, RESUMED if resume else RECORDS), (csv, TABLE)],
     )
     work = [Job(file, annotated.get(file)) for file in files]
-    Batch(settings, jsonl, resume, jobs, cluster).run(work, [Table(csv)] if csv else [])
+    Batch(settings, jsonl, csv, resume, jobs, cluster).run(work)

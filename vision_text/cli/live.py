@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from vision_text.cli.console import Log, complain, tell
 from vision_text.cli.options import Csv, Jsonl, NoTrack, with_settings
@@ -17,6 +17,7 @@ from vision_text.core.errors import InputError, UsageError
 @with_settings
 def live(
     settings: dict[str, Any],
+    context: Context,
     camera: Annotated[
         list[str] | None,
         Option(
@@ -48,7 +49,7 @@ def live(
     VISION_TEXT_CAMERA=rtsp://user:password@camera.local/stream vision-text live --no-preview --jsonl -
     """
     from vision_text.cli.cameras import addresses, live_sources, results_of
-    from vision_text.cli.paths import RECORDS, check_outputs, table_of
+    from vision_text.cli.paths import RECORDS, check_outputs, table_of, takes_standard_output
     from vision_text.cli.stopping import Stopping
     from vision_text.pipeline import Pipeline
     from vision_text.sinks.group import BySource, Sink, Sinks
@@ -57,6 +58,8 @@ def live(
     from vision_text.sinks.table import LIVE_COLUMNS, Table
     from vision_text.sinks.video import AnnotatedVideo
 
+    if context.args:  # the parser's own message would repeat it, password and all
+        raise UsageError("put --camera before each camera")
     asked = re.fullmatch(r"(\d+)[x×](\d+)", size or "")
     if size and not asked:
         raise UsageError(f"--size takes a width and a height such as 1280x720, not {size!r}")
@@ -80,7 +83,7 @@ def live(
         Stopping(stop)
         stack.callback(stop)
         logs: list[Sink] = [*([JsonLines(jsonl, append=True)] if jsonl else []), *([Table(csv, True)] if csv else [])]
-        if str(jsonl) != "-":
+        if not takes_standard_output(jsonl, csv):
             logs.append(BySource({name: Listing(True, False, label) for name, label in labels.items()}))
         videos: list[Sink] = (
             [BySource(dict(zip(labels, map(AnnotatedVideo, recordings), strict=True)))] if output else []

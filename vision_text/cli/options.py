@@ -14,7 +14,7 @@ from typer import Option
 from vision_text.core.errors import UsageError
 
 Jsonl = Annotated[Path | None, Option(metavar="PATH", help="Write a JSON record for each frame; - is standard output.")]
-Csv = Annotated[Path | None, Option(metavar="FILE", help="Write a table with a row for each reading.")]
+Csv = Annotated[Path | None, Option(metavar="PATH", help="Write a table of the readings; - is standard output.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run, from what its --jsonl holds.")]
 Jobs = Annotated[int, Option(min=1, metavar="N", help="Read this many files at once, each in its own process.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Read the files on the workers of a Dask scheduler.")]

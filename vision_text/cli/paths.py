@@ -92,6 +92,12 @@ def unused(path: Path) -> Path:
         return next(name for name in names if not has_content(name))
 
 
+def takes_standard_output(*outputs: Path | None) -> bool:
+    if (taking := list(map(str, outputs)).count("-")) > 1:
+        raise UsageError("only one output can go to standard output")
+    return bool(taking)
+
+
 def check_outputs(
     inputs: Iterable[Path], outputs: Iterable[Path | None], named: Iterable[tuple[Path | None, Kind]] = ()
 ) -> None:

@@ -1,5 +1,6 @@
 """How a run is asked to stop, so that its outputs are closed whole."""
 
+import atexit
 import os
 import select
 import signal
@@ -37,6 +38,7 @@ class Stopping(Event):
         if sys.platform != "win32":
             signal.signal(signal.SIGALRM, _give_up_blocked_pipes)
             signal.alarm(PATIENCE)
+            atexit.register(_disarm)
         self.set()
         self._also()
         if self._is_abrupt:
@@ -60,6 +62,12 @@ def _give_up_blocked_pipes(_number: int, _frame: object) -> None:
     if 2 in blocked:  # another thread may be stuck in a message, and no signal reaches that one
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(LAST_PATIENCE if 2 in blocked else PATIENCE)
+
+
+def _disarm() -> None:
+    """As Python ends it drops our handler, and the alarm would then kill it."""
+    if signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
+        signal.alarm(0)
 
 
 def _discard(streams: set[int]) -> None:

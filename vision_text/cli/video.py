@@ -37,9 +37,7 @@ def video(
     from vision_text.cli.batch import Batch
     from vision_text.cli.jobs import Job
     from vision_text.cli.paths import RECORDS, RESUMED, TABLE, check_outputs, destinations, expanded
-    from vision_text.sinks.group import Sink
     from vision_text.sinks.spans import Subtitles
-    from vision_text.sinks.table import Table
     from vision_text.sinks.video import SUFFIXES
     from vision_text.sources import is_recording
 
@@ -47,7 +45,7 @@ def video(
         raise UsageError("--end must come after --start")
     if no_track and (srt or vtt or csv):
         raise UsageError("--srt, --vtt and --csv are made from tracks, so they do not go with --no-track")
-    files = expanded(paths, is_recording, [output, jsonl, csv, srt, vtt])
+    files = expanded(paths, is_recording, [output, jsonl, csv])
     annotated, srts, vtts = (
         destinations(files, *place) for place in ((output, SUFFIXES), (srt, [".srt"]), (vtt, [".vtt"]))
     )
@@ -55,7 +53,6 @@ def video(
     check_outputs(
         [*files, *(settings["model"] or ())], outputs, [(jsonl, RESUMED if resume else RECORDS), (csv, TABLE)]
     )
-    summaries: list[Sink] = [Subtitles(places, places is vtts) for places in (srts, vtts) if places]
-    summaries += [Table(csv)] if csv else []
+    subtitles = [Subtitles(places, places is vtts) for places in (srts, vtts) if places]
     work = [Job(file, annotated.get(file), True, start, end, every, topic) for file in files]
-    Batch(settings | {"track": not no_track}, jsonl, resume, jobs, cluster).run(work, summaries)
+    Batch(settings | {"track": not no_track}, jsonl, csv, resume, jobs, cluster).run(work, subtitles)

@@ -26,7 +26,7 @@ class Contents(NamedTuple):
     """Streams are given by their numbers."""
 
     duration: float | None
-    video: int | None  # the one that a player shows
+    video: int | str | None  # the one that a player shows
     sounds: list[int]
 
 
@@ -42,7 +42,7 @@ def input_file(path: Path, start: float = 0.0, end: float | None = None) -> list
     return [*span, "-protocol_whitelist", "file", "-i", f"file:{path}"]
 
 
-def common_clock(number: int, streams: Iterable[int | None]) -> list[object]:
+def common_clock(number: int, streams: Iterable[object]) -> list[object]:
     """An output of nothing. In MPEG files, FFmpeg counts time from the earliest of the streams that are in use."""
     used = [argument for stream in streams for argument in ("-map", f"{number}:{stream}")]
     return [*used, "-c", "copy", "-t", 0, "-f", "null", "-"]
@@ -59,13 +59,15 @@ def messages(log: IO[bytes], path: Path) -> Iterator[Message]:
 
 
 def contents(path: Path) -> Contents:
+    if not path.is_file():  # a pipe can be read only once
+        return Contents(None, "V:0", [])
     duration, videos, sounds = None, {}, []
     with start_ffmpeg(*LEVELS, *input_file(path), stderr=subprocess.PIPE) as probe:
         for message in messages(probe.stderr, path):
             if found := DURATION.match(message.text):
                 duration = 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])
             elif (found := STREAM.match(message.text)) and found[2] == "Audio":
-                sounds.append(int(found[1]))
+                sounds += [int(found[1])] * (" Hz" in found[3])  # broadcasts announce tracks that never come
             elif found and "(attached pic)" not in found[3]:
                 videos[int(found[1])] = "(default)" in found[3]
     return Contents(duration, max(videos, key=videos.__getitem__, default=None), sounds)

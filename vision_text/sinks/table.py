@@ -28,7 +28,9 @@ class CsvFile:
     """Whatever its cells hold, none of them acts as a formula."""
 
     def __init__(self, path: Path, columns: Sequence[str], append: bool = False) -> None:
-        self._file = LineFile(path, heading(columns), _ended if append else None)
+        self._file = LineFile(
+            path, _encoded([columns]) if str(path) == "-" else heading(columns), _ended if append else None
+        )
 
     def write(self, rows: Iterable[Sequence[object]]) -> None:
         self._file.write(_encoded(rows))

@@ -8,7 +8,8 @@ ESCAPES = "in a password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as 
 
 
 def is_url(source: object) -> bool:
-    return isinstance(source, str) and bool(re.match(r"[a-zA-Z][\w+.-]+://", source))
+    """A mistyped one counts, so that its password is not shown as the name of a missing file."""
+    return isinstance(source, str) and bool(re.match(r"\s*[a-zA-Z][\w+.-]+(:/|//.*:.*@)", source))
 
 
 def is_camera(source: object) -> bool:
@@ -17,7 +18,7 @@ def is_camera(source: object) -> bool:
 
 def without_secrets(url: str) -> str:
     """Cameras take credentials before the host, and some in the query or the path."""
-    url = re.sub(r"(?<=://).*@", "***@", url)
+    url = re.sub(r"(/+).*@", r"\1***@", url, count=1)
     return re.sub(r"(?i)((?:pass\w*|pwd|pw|pas|token|key|secret|auth\w*|sig\w*)=)[^&;]*", r"\1***", url)
 
 

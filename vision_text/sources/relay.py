@@ -18,7 +18,7 @@ import numpy as np
 
 TIMEOUT_MS = 5000
 LONGEST_BACKLOG = 1.0  # seconds
-BUSY = 0.75  # the share of its time that a decoding thread works when it is what holds the stream up
+BUSY = 0.4  # of a core for each thread; a decoder that lags and works less than that is waiting for the network
 HEADER = struct.Struct("<IIQdddI?")
 
 
