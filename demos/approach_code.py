@@ -9,7 +9,7 @@ STOP_AT = 0.3  # metres
 
 camera, side = Camera.load(sys.argv[1]), float(sys.argv[2])
 
-for result in Pipeline(only="code").run(sys.argv[3] if len(sys.argv) > 3 else 0):
+for result in Pipeline(only="code", formats="qr,datamatrix").run(sys.argv[3] if len(sys.argv) > 3 else 0):
     decoded = [code for code in result.detections if code.text is not None]
     if decoded:
         right, _, ahead = camera.pose(decoded[0], side, result.frame.size).translation

@@ -71,6 +71,15 @@ def test_hard_codes(spoil, codes):
     assert texts(codes.read(placed(spoil(code(PAYLOAD, module=8))))) == [PAYLOAD]
 
 
+@pytest.mark.parametrize(("radius", "degrees", "is_square"), [(3, 0, True), (3.5, 28, True), (3.5, 115, False)])
+@pytest.mark.parametrize("is_light", [False, True])
+def test_dotted_data_matrix(radius, degrees, is_square, is_light, codes):
+    symbol = code("PN 40417 S22 LOT 7", "DataMatrix", 10, **({"force_square": True} if is_square else {"version": 27}))
+    dots = np.where(np.hypot(*np.indices(symbol.shape) % 10 - 4.5) < radius, symbol, 255).astype(np.uint8)
+    image = rotated(placed(dots, (330, 240)), degrees)
+    assert texts(codes.read(~image if is_light else image)) == ["PN 40417 S22 LOT 7"]
+
+
 @pytest.mark.parametrize("name", ["QRCode", "DataMatrix"])
 @pytest.mark.parametrize("module", [1, 40])
 def test_a_bare_code_without_a_margin(name, module, codes):
@@ -102,7 +111,9 @@ def test_payloads_are_exact(reader):
 
 
 def test_character_sets_and_gs1_separators(codes):
-    assert texts(codes.read(placed(code("Привет".encode("iso8859-5"), eci=7)))) == ["Привет"]
+    (found,) = codes.read(placed(code("Привет".encode("iso8859-5"), eci=7))).detections
+    assert (found.text, found.bytes) == ("Привет", "Привет".encode("iso8859-5"))
+    assert codes.read(placed(code("Привет".encode(), eci=26))).detections[0].bytes is None
     gs1 = code("(10)AB12(21)XYZ", "DataMatrix", gs1=True)
     assert texts(codes.read(placed(gs1))) == ["10AB12\x1d21XYZ"]
 
@@ -125,7 +136,7 @@ def test_formats_choose_what_is_read(name, payload, formats, codes):
 
 def test_in_video_a_barcode_needs_two_frames():
     pipeline, image = Pipeline(only="code", formats="1d"), placed(code("4006381333931", "EAN13", 3, quiet=12))
-    assert [texts(pipeline.process(image)) for _ in range(3)] == [[], ["4006381333931"], ["4006381333931"]]
+    assert [[event.text for event in pipeline.process(image).events] for _ in range(3)] == [[], ["4006381333931"], []]
 
 
 def test_a_barcode_that_comes_into_view_is_soon_read():
@@ -140,6 +151,10 @@ def test_a_code_that_cannot_be_decoded_is_still_reported(codes):
     (found,) = codes.read(placed(symbol)).detections
     assert (found.kind, found.text) == ("code", None)
     assert np.allclose(found.quad.mean(axis=0), np.add((200, 80), len(symbol) / 2), atol=20)
+
+
+def test_the_inside_of_a_code_that_fills_the_frame_is_not_reported(codes):
+    assert codes.read(code("x" * 900, module=4)[60:-60, 60:-60]).detections == []
 
 
 def test_nothing_is_found_in_text(codes):

@@ -46,7 +46,7 @@ def test_both_cascades_share_one_set_of_integrals(scene, monkeypatch):
 def test_only_runs_one_half(only, expected, scene):
     result = read(scene, only=only)
     assert set(texts(result)) == expected
-    assert [name for name in result.timings if name.endswith("cascade")] == [f"{only}_cascade"]
+    assert {name.split("_")[0] for name in result.timings if name.endswith("cascade")} == {only}
 
 
 def test_the_classic_preset_has_no_network(scene):

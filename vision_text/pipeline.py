@@ -14,14 +14,17 @@ import numpy as np
 
 from vision_text.core.errors import InputError, UsageError
 from vision_text.core.frame import Frame, as_bgr
+from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import reader
 from vision_text.core.result import Event, Result
 from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers, default_threads
 from vision_text.graph import Graph
+from vision_text.locating.codes.seeds import seed_at
 from vision_text.presets import PRESETS
 from vision_text.presets.common import placed
 from vision_text.presets.parts import Parts
+from vision_text.reading.codes.payloads import gs1_values
 from vision_text.reading.codes.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
@@ -162,7 +165,9 @@ class Pipeline:
         ) as rehearsal:
             for image in sample_frames(2):
                 rehearsal.process(image)
-        mended(np.ones((16, 16), bool))  # the sample has no Data Matrix
+        mended(np.ones((16, 16), bool))  # the sample has no Data Matrix, and no barcode
+        seed_at(Pyramid(image), np.zeros(2), 0)
+        gs1_values("")
         self._prepare_readers()
 
     def _prepare_readers(self) -> None:

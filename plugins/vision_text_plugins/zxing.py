@@ -1,29 +1,95 @@
 """The default code reader: zxing-cpp."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from vision_text import ReaderUnavailable, Reading, reader
+from vision_text import ReaderUnavailable, Reading, UsageError, reader
+
+MATRIX = ("QRCode", "MicroQRCode", "RMQRCode", "DataMatrix", "Aztec")
+LINEAR = ("EAN13", "EAN8", "UPCA", "UPCE", "Code128", "Code39", "Code93", "Codabar", "ITF", "DataBar", "DataBarExp")
+FORMATS = (*MATRIX, "PDF417", *LINEAR)
+# The engine's Code39 would take `+D` and `/E` for the escapes of the extended variant, which nothing announces.
+ENGINE_NAMES = {"Code39": "Code39Std"}
+# The engine gives a mirrored code's corners as if it were only turned. These put them in the code's own order.
+MIRRORS = {"QRCode": (0, 3, 2, 1), "MicroQRCode": (0, 3, 2, 1), "DataMatrix": (2, 1, 0, 3)}
+DATA_MATRIX_SIDES = [*range(10, 28, 2), *range(32, 56, 4), *range(64, 112, 8), 120, 132, 144]
+LOW = 32  # rows; bars in so low a crop are upright
 
 
 @reader(kind="code", image="grey", name="zxing", thread_safe=True)
 class Zxing:
-    def __init__(self, formats: Sequence[str] = ("QRCode", "MicroQRCode", "RMQRCode", "DataMatrix")) -> None:
+    def __init__(self, formats: Sequence[str] = FORMATS) -> None:
         try:
             import zxingcpp
         except ImportError:
             raise ReaderUnavailable("reader zxing needs its engine: pip install zxing-cpp") from None
-        self._engine = zxingcpp
-        self._formats: Any = [getattr(zxingcpp.BarcodeFormat, name) for name in formats]
+        self._engine: Any = zxingcpp
+        self._formats = [name for name in formats if name in FORMATS]
+        if not self._formats:
+            raise UsageError(f"reader zxing reads none of these formats: {', '.join(formats)}")
 
-    def __call__(self, crop: np.ndarray) -> list[Reading]:
-        codes = self._engine.read_barcodes(crop, self._formats, text_mode=self._engine.TextMode.Plain)
+    def __call__(self, crop: np.ndarray, formats: Sequence[str] = FORMATS) -> list[Reading]:
+        engine, names = self._engine, [ENGINE_NAMES.get(name, name) for name in self._formats if name in formats]
+        if not names:
+            return []
+        wanted = [getattr(engine.BarcodeFormat, name) for name in names]
+        codes = engine.read_barcodes(crop, wanted, try_rotate=len(crop) > LOW, text_mode=engine.TextMode.Plain)
         return [self._reading(code) for code in codes]
 
     def _reading(self, code: Any) -> Reading:
         kinds, at = self._engine.ContentType, code.position
-        is_text = code.content_type not in (kinds.Binary, kinds.Mixed, kinds.UnknownECI)
+        name = next((name for name in FORMATS[::-1] if code.format.name.startswith(name)), code.symbology.name)
         quad = [(corner.x, corner.y) for corner in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
-        return Reading(code.text, format=code.format.name, bytes=None if is_text else code.bytes, quad=quad)
+        if name in MIRRORS and self._is_mirrored(code, name):
+            quad = [quad[corner] for corner in MIRRORS[name]]
+        if name == "UPCE":
+            return Reading(code.extra["UPCE"], format=name, quad=quad)
+        if name == "UPCA":
+            return Reading(code.text[-12:], format=name, quad=quad)
+        is_text = code.content_type not in (kinds.Binary, kinds.Mixed, kinds.UnknownECI)
+        exact = None if is_text and code.text.encode() == code.bytes else code.bytes
+        return Reading(code.text, format=name, bytes=exact, quad=quad, is_gs1=code.content_type == kinds.GS1)
+
+    def _is_mirrored(self, code: Any, name: str) -> bool:
+        """The engine does not say, but it gives the modules as they lay.
+
+        Error correction is linear, so these still pass its check when the difference of two upright codes is added
+        to them, unless they are mirrored.
+        """
+        is_light = np.array(code.to_image(add_quiet_zones=False)) > 0
+        if is_light.shape[0] != is_light.shape[1]:
+            return is_light.shape[0] > is_light.shape[1]
+        layout: tuple[tuple[str, Any], ...] = (("version", _version(name, len(is_light))),)
+        if name != "DataMatrix":
+            layout += (("ec_level", code.extra["ECLevel"]), ("data_mask", code.extra["DataMask"]))
+        difference = _difference(self._engine, name, len(is_light), layout)
+        mirror = is_light[::-1, ::-1].T if name == "DataMatrix" else is_light.T
+        return not self._passes(is_light ^ difference, code.format) and self._passes(mirror ^ difference, code.format)
+
+    def _passes(self, is_light: np.ndarray, formats: Any) -> bool:
+        engine, image = self._engine, np.ascontiguousarray(is_light) * np.uint8(255)
+        code = engine.read_barcode(
+            image,
+            formats,
+            try_invert=False,
+            binarizer=engine.Binarizer.FixedThreshold,
+            is_pure=True,
+            return_errors=True,
+        )
+        return code is not None and (code.valid or code.error.type != engine.ErrorType.Checksum)
+
+
+def _version(name: str, side: int) -> int:
+    if name == "DataMatrix":
+        return 1 + DATA_MATRIX_SIDES.index(side)
+    return (side - 17) // 4 if name == "QRCode" else (side - 9) // 2
+
+
+@cache
+def _difference(engine: Any, name: str, side: int, layout: tuple[tuple[str, Any], ...]) -> np.ndarray:
+    texts = (digit * (side * side // 28) for digit in "17")  # they fit any code, and differ by more than it can correct
+    codes = (engine.create_barcode(text, getattr(engine.BarcodeFormat, name), **dict(layout)) for text in texts)
+    return np.not_equal(*(code.to_image(add_quiet_zones=False) for code in codes))

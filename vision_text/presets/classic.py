@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from vision_text.core.errors import UsageError
-from vision_text.core.formats import has_bars
 from vision_text.core.stage import Stage
 from vision_text.locating import clusters
 from vision_text.presets import common
@@ -29,7 +28,7 @@ def stages(parts: Parts, is_tracked: bool) -> list[Stage]:
     settings, workers = parts.settings, parts.workers
     text, code = parts.cascades["text"], replace(parts.cascades["code"], per_octave=CODE_LEVELS)
     read_text = TextReading(parts.readers_of("text"), workers, settings.min_confidence, settings.allow, cluster_crop)
-    read_code = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, has_bars(settings.formats))
+    read_code = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, settings.formats)
     return [
         common.pyramid_stage(parts, CODE_LEVELS),
         common.integrals_stage(parts),

@@ -17,9 +17,11 @@ from vision_text.core.stage import Stage, stage
 from vision_text.locating.clusters import object_clusters
 from vision_text.locating.integrals import integrals
 from vision_text.presets.parts import Parts
+from vision_text.reading.codes.captions import without_false_captions
 from vision_text.reading.outcome import gathered, in_reading_order, located
 from vision_text.reading.text import TextReading
 from vision_text.tracking import schedule, tracker
+from vision_text.tracking.track import Track
 
 MOST_REGIONS = 5000  # that are read in one picture
 
@@ -88,9 +90,15 @@ def joining_stages(parts: Parts, line_margin: float) -> list[Stage]:
     return [
         wired("regions", " ".join(f"{kind}_regions" for kind in parts.kinds), "regions", _chained),
         wired("gather", " ".join(f"{kind}_readings" for kind in parts.kinds), "readings", gathered, pattern),
+        wired("captions", "readings tracks", "readings", _beside_tracks),
         wired("order", "found", "detections", _reported, parts.settings.roi, line_margin),
         wired("place", "events", "events", placed, parts.settings.roi, line_margin),
     ]
+
+
+def _beside_tracks(readings: Readings, tracks: list[Track]) -> Readings:
+    """In a stream, a barcode's caption may be read on other frames than its bars."""
+    return without_false_captions(readings, (replace(t.reading, quad=t.quad) for t in tracks if t.reading))
 
 
 def _chained(*found: list[Region]) -> list[Region]:

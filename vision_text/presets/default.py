@@ -1,27 +1,39 @@
 """Cascades, a line network, and our own readers before RapidOCR and zxing-cpp."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from vision_text.core.formats import has_bars
+from vision_text.core.formats import BARS, DEFAULT, MARKERS, among
 from vision_text.core.stage import Stage
+from vision_text.core.workers import Workers
 from vision_text.locating import lines, tiles
-from vision_text.locating.codes import matrix
+from vision_text.locating.cascade import Cascade
+from vision_text.locating.codes import bars, matrix
 from vision_text.presets import common
 from vision_text.presets.common import wired
 from vision_text.presets.parts import Defaults, Parts
+from vision_text.reading.codes import scanline
 from vision_text.reading.codes.reading import CodeReading
 from vision_text.reading.glance import Glance, knows
 from vision_text.reading.glancing import Glancing
 from vision_text.reading.text import TextReading
 from vision_text.settings import Settings
 
-CASCADES = "text.npz", "code.npz"
+CASCADES = "text.npz", "code.npz", "code-bars.npz"
 LINE_MARGIN = 0.1
 
 
 def readers(settings: Settings) -> Defaults:
     is_plain = "rapidocr" not in settings.reader_options and knows(settings.lang)
-    return {"text": {"glance": {}, "rapidocr": {}} if is_plain else {"rapidocr": {}}, "code": {"zxing": {}}}
+    return {
+        "text": {"glance": {}, "rapidocr": {}} if is_plain else {"rapidocr": {}},
+        "code": _code_readers(settings.formats),
+    }
+
+
+def _code_readers(formats: Sequence[str]) -> dict[str, dict[str, object]]:
+    families = {"zxing": DEFAULT, "scanline": scanline.FORMATS, "markers": MARKERS}
+    return {name: {} for name, family in families.items() if among(formats, family)}
 
 
 def stages(parts: Parts, is_tracked: bool) -> list[Stage]:
@@ -52,12 +64,20 @@ def _text_stages(parts: Parts) -> list[Stage]:
 
 def _code_stages(parts: Parts) -> list[Stage]:
     settings, workers, cascade = parts.settings, parts.workers, parts.cascades["code"]
-    bars = has_bars(settings.formats)
-    read = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, bars)
+    read = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, settings.formats)
     return [
         wired("narrow", "pyramid search", "code_search", matrix.narrowed),
         wired("code_cascade", "pyramid integrals code_search", "code_windows", cascade.scan, workers),
         wired("code_clusters", "pyramid code_windows search", "code_regions", matrix.find_codes, cascade),
+        *(_bar_stages(parts.bars_cascade, workers) if parts.bars_cascade and among(settings.formats, BARS) else []),
         common.reading_stage(parts, "code", read),
         wired("sweep", "pyramid search code_readings", "code_readings", read.sweep),
+    ]
+
+
+def _bar_stages(cascade: Cascade, workers: Workers) -> list[Stage]:
+    cascade = replace(cascade, reported=bars.NEAR_MISS)
+    return [
+        wired("code_bars_cascade", "pyramid integrals code_search", "code_bars_windows", cascade.scan, workers),
+        wired("code_bars", "pyramid code_bars_windows code_regions", "code_regions", bars.with_bars, cascade),
     ]

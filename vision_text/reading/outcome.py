@@ -11,6 +11,7 @@ import numpy as np
 from vision_text.core.geometry import axes, cover, is_on_code, sides, touching, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
+from vision_text.reading.codes.captions import without_false_captions
 
 
 def located(min_confidence: float, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
@@ -37,7 +38,7 @@ def gathered(pattern: re.Pattern[str] | None, *parts: Readings) -> Readings:
             o.kind == "code" and is_on_code(detection.quad, o.quad) for o in near
         )
 
-    return {region: list(filter(stands, found)) for region, found in readings.items()}
+    return without_false_captions({region: list(filter(stands, found)) for region, found in readings.items()}, read)
 
 
 def in_reading_order(detections: list[Detection]) -> list[Detection]:

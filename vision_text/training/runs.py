@@ -14,8 +14,8 @@ from vision_text.training.pool import FAMILIES
 from vision_text.training.recipes import RECIPES, object_recipe, object_window
 from vision_text.training.synthesis import OBLIQUENESS, synthetic_scenes
 
-SCENES = {"text": 2000, "code": 2000, "code-bars": 1200, "classic": 2000, "lines": 7000}
-STEPS = {"lines": 45_000, "glance": 35_000, "scanline": 18_000}
+SCENES = {"text": 2000, "code": 2000, "code-bars": 600, "classic": 2000, "lines": 7000}
+STEPS = {"lines": 45_000, "glance": 35_000, "scanline": 8000}
 
 
 def train_model(

@@ -32,10 +32,14 @@ def narrowed(pyramid: Pyramid, search: Search) -> Levels[Search]:
 
 
 def _detailed(image: np.ndarray) -> np.ndarray:
-    """A coarse mask of where a code with small modules could be: where every twelfth row keeps changing."""
-    rows = cv2.cvtColor(image[6::12], cv2.COLOR_BGR2GRAY)
+    """A coarse mask of where a code with small modules could be: where every twelfth row keeps changing.
+
+    Bars that lie along a row only make it differ from the next.
+    """
+    rows, below = (cv2.cvtColor(part[6::12], cv2.COLOR_BGR2GRAY) for part in (image[:-1], image[1:]))
     width = (rows.shape[1] - 1) // 8 * 8
-    planes = cv2.absdiff(rows[:, :width], rows[:, 1 : width + 1]), rows[:, :width]
+    here = rows[:, :width]
+    planes = cv2.max(cv2.absdiff(here, rows[:, 1 : width + 1]), cv2.absdiff(here, below[:, :width])), here
     steps, light = (cv2.blur(plane, (8, 1))[:, 4::8] for plane in planes)
     busy = cv2.erode(cv2.compare(steps, cv2.convertScaleAbs(light, alpha=DETAIL, beta=3), cv2.CMP_GT), np.ones((1, 3)))
     busy = cv2.erode(cv2.dilate(busy, np.ones((3, 5))), np.ones((4, 1)))

@@ -1,5 +1,6 @@
-"""Reads located codes, with retries."""
+"""Reads located codes, by one attempt after another."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,20 +8,27 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from vision_text.core.formats import SQUARE
-from vision_text.core.geometry import area, cover, touching, unhidden, xyxy_of
+from vision_text.core.formats import BARS, DEFAULT, LINEAR, MARKERS, MATRIX, among
+from vision_text.core.geometry import area, cover, grown, quad_of_xyxy, sides, touching, unhidden, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import Reading
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
+from vision_text.reading.codes.attempts import ON_BARS, ON_MATRIX
+from vision_text.reading.codes.bars import Bars, is_whole
 from vision_text.reading.codes.corners import refined
-from vision_text.reading.codes.retries import LIKELY, WEAK, Retries, View, whole_frame
+from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix
+from vision_text.reading.codes.payloads import detection
+from vision_text.reading.codes.views import View, whole_frame
 from vision_text.reading.guard import GuardedReader, serving
 
-SWEEP_PIXELS, BAR_SWEEP_PIXELS = 500_000, 5_000_000  # the cascade does not find bars, so the sweep must
+SWEEP_PIXELS, MARKER_PIXELS = 500_000, 13_000_000
+SMALL_PICTURE = 100_000  # pixels; it may be a bare code. An ITF is left to the locator, which sees where it ends
+SWEPT_IF_SMALL = tuple(name for name in DEFAULT if name != "ITF")
 WAVES = (2, LIKELY, WEAK, 0)  # bounds on the score
 CERTAIN = 0.72  # a score from which a region is a code, even if nothing can be made out in it
+AGREEING = 3  # independent scan lines that must agree on a barcode
 
 
 @dataclass
@@ -28,7 +36,7 @@ class CodeReading:
     readers: Sequence[GuardedReader]
     workers: Workers
     min_confidence: float
-    has_bars: bool
+    formats: Sequence[str]
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
         """Doubtful regions wait for surer ones, since many are only a part of a code that those decode."""
@@ -44,47 +52,84 @@ class CodeReading:
 
     def sweep(self, pyramid: Pyramid, search: np.ndarray | None, readings: Readings) -> Readings:
         """Adds what the readers find in the whole frame, each code under a region of its own."""
-        if not self.readers or not (search is None or (self.has_bars and search.any())):
-            return readings
-        views = whole_frame(pyramid, BAR_SWEEP_PIXELS if self.has_bars else SWEEP_PIXELS)
-        found = self._first_success(pyramid, views, None, None)
+        found: list[Detection] = []
+        if search is None:
+            family = SWEPT_IF_SMALL if math.prod(pyramid.size) <= SMALL_PICTURE else MATRIX[:4]
+            found += self._first_success(pyramid, ((view, family) for view in whole_frame(pyramid, SWEEP_PIXELS)))
+        if among(self.formats, MARKERS) and (search is None or search.any() or readings):  # no cascade finds these
+            found += self._first_success(pyramid, ((view, MARKERS) for view in whole_frame(pyramid, MARKER_PIXELS)))
         known = [each.quad for held in readings.values() for each in held if each.text is not None]
-        is_new = unhidden([*known, *(each.quad for each in found)], 0.5)[len(known) :]
-        return _each_once(readings | {Region("code", each.quad): [each] for each in compress(found, is_new)})
+        new = list(compress(found, unhidden([*known, *(each.quad for each in found)], 0.5)[len(known) :]))
+        return _each_once(readings | {_region_of(each): [each] for each in new}) if new else readings
 
     def _read(self, pyramid: Pyramid, region: Region) -> list[Detection]:
-        retries = Retries(pyramid, region)
-        found = self._first_success(pyramid, retries, region, retries.module)
-        is_code = region.score >= (0.5 if retries.has_patterns else CERTAIN) and region.score >= self.min_confidence
-        return found or ([Detection("code", None, region.score, region.quad)] if is_code else [])
+        code, attempts = (Bars(pyramid, region), ON_BARS) if region.bars else (Matrix(pyramid, region), ON_MATRIX)
+        views = ((attempt.view(code), attempt.formats) for attempt in attempts if among(self.formats, attempt.formats))
+        found = self._first_success(pyramid, views, region, code.module)
+        if found or isinstance(code, Bars):  # bars that say nothing are more often a fence than a code
+            return found
+        is_code = region.score >= max(0.5 if code.has_patterns else CERTAIN, self.min_confidence)
+        is_in_view = cover(grown(region.quad, code.module, code.module), quad_of_xyxy(0, 0, *pyramid.size)) > 0.999
+        return [Detection("code", None, region.score, region.quad)] if is_code and is_in_view else []
 
     def _first_success(
-        self, pyramid: Pyramid, views: Iterable[View], region: Region | None, module: float | None
+        self,
+        pyramid: Pyramid,
+        views: Iterable[tuple[View | bool | None, Sequence[str]]],
+        region: Region | None = None,
+        module: float | None = None,
     ) -> list[Detection]:
         """A view often shows the neighbours too, so it is a success only once the region itself is decoded."""
         found: list[Detection] = []
-        for view, reader in ((view, reader) for view in views for reader in self.readers):
-            for reading in reader.read(styled(view.image, reader.image, is_text=False)):
-                if reading.quad is not None:
-                    quad = view.to_frame(np.array(reading.quad, np.float32))
-                elif region:
-                    quad = region.quad
-                else:
-                    continue
-                if reading.confidence >= self.min_confidence and _is_credible(reading, quad, region):
-                    if module and reading.format in SQUARE[:4] and reading.quad is not None and not view.is_redrawn:
+        for view, family in views:
+            formats = among(self.formats, family)
+            if not formats or not isinstance(view, View):
+                continue
+            for reader in self.readers:
+                readings = reader.read(styled(view.image, reader.image, is_text=False), formats)
+                sure = [reading for reading in readings if reading.confidence >= self.min_confidence]
+                for reading, quad in _credible(pyramid, sure, view, region):
+                    if module and reading.format in MATRIX[:4] and reading.quad is not None and not view.is_redrawn:
                         quad = refined(pyramid, quad, module)
-                    fields = reading.text, reading.confidence, quad.astype(np.float32)
-                    found.append(Detection("code", *fields, None, reader.name, reading.format, reading.bytes))
-            if found and (not region or sum(cover(region.quad, each.quad) for each in found) > 0.3):
-                break
+                    found.append(detection(reading, quad.astype(np.float32), reader.name, self.formats))
+                if found and (not region or _is_explained(region, found)):
+                    return found
         return found
 
 
-def _is_credible(reading: Reading, quad: np.ndarray, region: Region | None) -> bool:
-    # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
-    is_chance = reading.format == "MicroQRCode" and (not region or cover(region.quad, quad) < 0.2)
-    return bool(reading.text or reading.bytes) and not is_chance
+def _region_of(code: Detection) -> Region:
+    return Region("code", code.quad, bars=code.format in BARS)
+
+
+def _is_explained(region: Region, found: list[Detection]) -> bool:
+    return sum(cover(region.quad, each.quad) for each in found) > 0.3 or (
+        region.bars and any(cover(each.quad, region.quad) > 0.5 for each in found)
+    )
+
+
+def _credible(
+    pyramid: Pyramid, readings: list[Reading], view: View, region: Region | None
+) -> list[tuple[Reading, np.ndarray]]:
+    """Each with its quad in the frame."""
+    placed = []
+    for reading in (reading for reading in readings if reading.text or reading.bytes):
+        if reading.quad is None:
+            placed += [(reading, region.quad)] if region else []
+            continue
+        corners = np.array(reading.quad, np.float32)
+        quad = view.to_frame(corners)
+        if reading.format in LINEAR:
+            is_sound = sides(corners)[1] >= (AGREEING - 1) * view.line_spacing and is_whole(pyramid, reading, quad)
+        else:  # the smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code
+            is_sound = reading.format != "MicroQRCode" or (region is not None and cover(region.quad, quad) >= 0.2)
+        if is_sound:
+            placed.append((reading, quad))
+    barcodes = [(reading.text, quad) for reading, quad in placed if reading.format in LINEAR]
+    return [
+        (reading, quad)
+        for reading, quad in placed
+        if not any(text != reading.text and cover(quad, other) > 0.5 for text, other in barcodes)  # lines disagree
+    ]
 
 
 def _each_once(readings: Readings) -> Readings:

@@ -3,8 +3,11 @@
 A symbol is an index into WIDTHS. A digit is its value, plus 10 if it is mirrored, plus 20 if it starts with a bar.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 DIGITS = "3211 2221 2122 1411 1132 1231 1114 1312 1213 3112".split()
 CODE_128 = """
@@ -25,6 +28,9 @@ EAN_13_PARITIES = "000000 001011 001101 001110 010011 011001 011100 010101 01011
 UPC_E_PARITIES = "111000 110100 110010 110001 101100 100110 100011 101010 101001 100101".split()
 SHIFT, FNC_1, START_A, STOP = 98, 102, 103, 106
 CODE_SETS = {99: "C", 100: "B", 101: "A", 103: "A", 104: "B", 105: "C"}
+OPENING = (EDGE, SHORT_EDGE, *range(FIRST_128 + START_A, FIRST_128 + STOP))
+CLOSING = (EDGE, SHORT_EDGE, FIRST_128 + STOP)
+MODULES = np.array([sum(map(int, widths)) for widths in WIDTHS])
 
 
 class Message(NamedTuple):
@@ -36,6 +42,11 @@ class Message(NamedTuple):
 def mirrored(symbols: Sequence[int]) -> list[int]:
     """An EAN or UPC code, as it looks from its other end."""
     return [symbol if symbol >= EDGE else 10 * (3 - symbol // 10) + symbol % 10 for symbol in reversed(symbols)]
+
+
+def can_be_whole(symbols: Sequence[int]) -> bool:
+    """By their count alone."""
+    return len(symbols) > 3 and (symbols[0] >= FIRST_128 or len(symbols) in (8, 11, 15))
 
 
 def message(symbols: Sequence[int]) -> Message | None:
@@ -88,4 +99,6 @@ def _code_128(values: list[int]) -> Message | None:
         elif value != SHIFT:
             return None
         is_shifted = value == SHIFT and code_set != "C"
-    return Message("Code128", text.removeprefix("\x1d"), data[0] == FNC_1)
+    if FNC_1 in data[:2]:  # at first it marks GS1, and after a letter or two digits another application
+        text = re.sub(r"^([A-Za-z]|\d\d|)\x1d", r"\1", text)
+    return Message("Code128", text, data[0] == FNC_1)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from vision_text.core.crops import on_pixel_centres
 from vision_text.core.geometry import quad_of_xyxy, transformed
 from vision_text.training.labels import Label, Scene
-from vision_text.training.synthesis.bars import bars_patch, stripes_patch
+from vision_text.training.synthesis.bars import bars_patch
 from vision_text.training.synthesis.camera import photographed
 from vision_text.training.synthesis.clutter import clutter_patch
 from vision_text.training.synthesis.codes import code_patch
@@ -29,7 +29,7 @@ def synthetic_scenes(kind: str, count: int, seed: int, photos: Sequence[Scene], 
     makers: list[Callable[[Generator], Patch]] = [text_patch, code_patch, clutter_patch, partial(word_patch, words)]
     shares = np.array([0.58, 0.03, 0.22, 0.17] if kind == "text" else [0.25, 0.55, 0.2, 0]) * [1, 1, 1, bool(words)]
     if kind == "code-bars":
-        makers, shares = [bars_patch, stripes_patch, text_patch, code_patch], np.array([0.45, 0.15, 0.35, 0.05])
+        makers, shares = [bars_patch, text_patch, code_patch], np.array([0.5, 0.45, 0.05])
 
     def draw(index: int) -> tuple[np.ndarray, list[Label]]:
         rng = np.random.default_rng([seed, index])

@@ -1,4 +1,4 @@
-"""Patches with real barcodes and stacked codes, and with stripes that are neither."""
+"""Patches with real barcodes and stacked codes."""
 
 import cv2
 import numpy as np
@@ -62,16 +62,4 @@ def _spoilt(ink: np.ndarray, rng: Generator) -> np.ndarray:
         y, x = np.indices(ink.shape, np.float32)
         creases = cv2.resize(rng.normal(0, PITCH, (3, 5)).astype(np.float32), ink.shape[::-1], None, 0, 0, 2)
         ink = cv2.remap(ink, x + creases, y, cv2.INTER_LINEAR)
-    return cv2.GaussianBlur(ink, (0, 0), PITCH * rng.uniform(0.2, 0.9)) if rng.random() < 0.25 else ink
-
-
-def stripes_patch(rng: Generator) -> Patch:
-    """A fence, a grille, or the few long edges of a frame."""
-    width, pitch = int(log_uniform(rng, 40, 240)), log_uniform(rng, 3, 24)
-    across = np.arange(4 * width) / 4
-    is_ink = across / pitch % 1 < rng.uniform(0.2, 0.8)
-    if rng.random() < 0.3:
-        is_ink = np.searchsorted(np.sort(rng.uniform(0, min(width, 30), 2 * rng.integers(1, 3))), across) % 2 > 0
-    row = (255 * is_ink.reshape(-1, 4).mean(axis=1)).astype(np.uint8)
-    ink = np.tile(row, (int(log_uniform(rng, 20, 160)), 1))
-    return printed(np.pad(ink, 6), [], rng, on_panel=rng.random() < 0.5)
+    return cv2.GaussianBlur(ink, (0, 0), PITCH * rng.uniform(0.2, 1.2)) if rng.random() < 0.25 else ink

@@ -15,7 +15,6 @@ from vision_text.training.synthesis.paint import log_uniform, pick
 LENGTH, FINE = 384, 2  # the samples of a line, and how many are drawn for each
 SHARES = {"EAN13": 0.53, "EAN8": 0.06, "UPCE": 0.09, "Code128": 0.26, "other": 0.06}
 RUNS = [np.array(list(widths), float) for widths in s.WIDTHS]
-MODULES = np.array([runs.sum() for runs in RUNS])
 ALTERNATING = 1 - np.arange(1000) % 2  # 1 for a bar, and 0 for a space
 ALONG = np.linspace(-1, 1, FINE * LENGTH + 1)
 
@@ -33,7 +32,7 @@ def random_profile(rng: Generator) -> Profile:
     pitch = FINE * log_uniform(rng, *PITCHES)
     modules = _modules_along(runs.sum(), pitch, rng)
     light = _blurred(_lit(_reflectance(runs, modules, rng), rng), pitch, rng)
-    bounds = np.interp(np.cumsum([0, *MODULES[symbols]]), modules, np.arange(len(modules)) / FINE, -99, LENGTH + 99)
+    bounds = np.interp(np.cumsum([0, *s.MODULES[symbols]]), modules, np.arange(len(modules)) / FINE, -99, LENGTH + 99)
     return Profile(_sensed(light, pitch, rng), symbols, bounds)
 
 
@@ -108,7 +107,7 @@ def _lit(reflectance: np.ndarray, rng: Generator) -> np.ndarray:
 
 def _blurred(light: np.ndarray, pitch: float, rng: Generator) -> np.ndarray:
     """By defocus, which spreads a point over a disc, by motion or by a soft lens; more at one end than the other."""
-    offsets, kind, deviation = np.arange(-32, 33) / pitch, rng.random(), 0.1 + 1.2 * rng.beta(1.6, 1.6)
+    offsets, kind, deviation = np.arange(-36, 37) / pitch, rng.random(), 0.1 + 1.7 * rng.beta(1.5, 2.3)
     lens, shake = rng.uniform(0.1, 0.4), 1 + rng.uniform(-1, 1) * offsets / (2 * deviation)
     ends = []
     for side in (deviation, deviation * np.exp(rng.normal(0, 0.15))):
@@ -137,7 +136,7 @@ def _sensed(light: np.ndarray, pitch: float, rng: Generator) -> np.ndarray:
     light = cv2.resize(light[None], (pixels, 1), interpolation=cv2.INTER_AREA)[0]
     grey = np.minimum(light / light.mean() * rng.uniform(0.25, 0.8), 1) ** rng.uniform(0.4, 1.1)
     noise = _smoothed(rng.standard_normal(pixels), rng.uniform(0.3, 1.5))
-    grey += noise * grey.std() * log_uniform(rng, 0.015, 0.2)
+    grey += noise * grey.std() * log_uniform(rng, 0.008, 0.17)
     if rng.random() < 0.6:
         grey += rng.uniform(0, 1.5) * (grey - _smoothed(grey, rng.uniform(0.7, 2.5)))
     return cv2.resize(np.clip(255 * grey[None], 0, 255), (LENGTH, 1))[0].astype(np.float32)

@@ -1,0 +1,118 @@
+"""The views of a located barcode, and the tests that a reading of it is whole."""
+
+from functools import cached_property, partial
+
+import cv2
+import numpy as np
+
+from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.geometry import axes, cover, grown, quad_of_xyxy, sides, transformed, xyxy_of
+from vision_text.core.pyramid import Pyramid
+from vision_text.core.reader import Reading
+from vision_text.core.result import Region
+from vision_text.reading.codes.views import View
+
+PITCH = 3.0  # pixels a module
+QUIET = 14  # modules shown beyond each end
+LINES = 18  # scan lines; each is the mean of a band of its own, so that those which agree are independent
+LONGEST, LARGEST = 6000, 1500  # pixels in a scan line, and in the side of another view
+STACKED = 170  # modules shown to each side at least, as a region may be only the start pattern of a PDF417
+STRAIGHT = 0.85  # the correlation of two lines
+LIKELY = 0.5  # a region's score from which it gets every attempt
+# Modules in a code of so many characters, for the formats of which a part, or a part of another, can pass as whole.
+LENGTHS = {"ITF": lambda count: 8 * count + 8, "EAN8": lambda _: 67, "UPCE": lambda _: 51}
+
+
+class Bars:
+    def __init__(self, pyramid: Pyramid, region: Region) -> None:
+        self._pyramid, self._quad = pyramid, region.quad
+        self.module = region.module or sides(region.quad)[0] / 95
+        self.is_likely = region.score >= LIKELY
+
+    @cached_property
+    def lines(self) -> View:
+        return self.scanned(0.08)
+
+    @cached_property
+    def is_straight(self) -> bool:
+        """Whether some lines that lie apart show the same edges, as those through letters do not."""
+        image = self.lines.image
+        edges = np.diff(image[:, image.shape[1] // 4 : -image.shape[1] // 4 : 2].astype(np.float32))
+        edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1
+        return len(edges) > 4 and bool((edges[4:] * edges[:-4]).sum(axis=1).max() > STRAIGHT)
+
+    def scanned(self, margin: float) -> View:
+        """One row for each scan line, with upright bars. `margin` is a share of the length, beyond each end."""
+        length, height = sides(self._quad)
+        extra = QUIET * self.module / length + margin
+        width, count = min(int((1 + 2 * extra) * length * PITCH / self.module), LONGEST), min(LINES, int(height) + 1)
+        depth = int(np.clip(2 * height / count / self.module, 1, 4))
+        level = self._pyramid.level_for(1.3 * self.module / PITCH)
+        across = np.linspace(-extra, 1 + extra, 2 * width + 1, dtype=np.float32)[1::2]
+        down = np.linspace(0, 1, 2 * count * depth + 1, dtype=np.float32)[1::2, None]
+        x, y = (_mixed(axis / np.float32(self._pyramid.scale(level)) - 0.5, across, down) for axis in self._quad.T)
+        image = cv2.remap(self._pyramid.grey[level], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+        def to_frame(corners: np.ndarray) -> np.ndarray:
+            return self._between(
+                *(corners[ends, 0].mean() / width * (1 + 2 * extra) - extra for ends in ([0, 3], [1, 2]))
+            )
+
+        return View(cv2.resize(image, (width, count), interpolation=cv2.INTER_AREA), to_frame, line_spacing=1)
+
+    def inverted(self) -> View:
+        return self.lines._replace(image=~self.lines.image)
+
+    def levelled(self) -> View:
+        """With even light and contrast along each line."""
+        image, window = self.lines.image.astype(np.float32), (int(20 * PITCH), 1)
+        image -= cv2.blur(image, window)
+        spread = np.sqrt(cv2.blur(image * image, window) + 0.1 * image.var()) + 1
+        return self.lines._replace(image=(128 + 60 * image / spread).clip(0, 255).astype(np.uint8))
+
+    def upright(self) -> View:
+        """With all its rows, as a stacked code needs."""
+        extra = QUIET * self.module + 0.25 * max(sides(self._quad))
+        along, down = axes(self._quad)
+        along, down = along / np.hypot(*along), down / np.hypot(*down)
+        half = np.maximum(np.divide(sides(self._quad), 2) + extra, (STACKED * self.module, 0))
+        quad = (quad_of_xyxy(*-half, *half) @ [along, down] + self._quad.mean(axis=0)).astype(np.float32)
+        width, height = (2 * half * min(PITCH / self.module, LARGEST / 2 / half.max())).astype(int) + 1
+        image = cut(self._pyramid, quad, (width, height), grey=True)
+        return View(image, partial(transformed, homography=crop_to_frame(quad, (width, height))), 2 * PITCH)
+
+    def as_it_is(self) -> View:
+        """The frame's own pixels, which keep the finest bars and the picture's edge."""
+        level = self._pyramid.level_for(self.module / PITCH / 2)
+        extra, scale = QUIET * self.module + 0.5 * max(sides(self._quad)), self._pyramid.scale(level)
+        left, top, right, bottom = (xyxy_of(grown(self._quad, extra, extra / 2)).clip(0) / scale).astype(int)
+        image = np.ascontiguousarray(self._pyramid.grey[level][top : bottom + 1, left : right + 1])
+        return View(
+            image, lambda corners: (corners + np.array([left, top], np.float32)) * scale, 2 * self.module / scale
+        )
+
+    def _between(self, start: float, stop: float) -> np.ndarray:
+        """The bars between two shares of the length. A code that runs backwards is upside down."""
+        down = np.array([0, 0, 1, 1] if start < stop else [1, 1, 0, 0], np.float32)
+        return np.column_stack(
+            [_mixed(axis, np.array([start, stop, stop, start], np.float32), down) for axis in self._quad.T]
+        )
+
+
+def _mixed(corners: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """Bilinear, not projective: an error in the top or bottom edge must not stretch one end of the code."""
+    top, bottom = corners[0] + across * (corners[1] - corners[0]), corners[3] + across * (corners[2] - corners[3])
+    return top + down * (bottom - top)
+
+
+def is_whole(pyramid: Pyramid, reading: Reading, quad: np.ndarray) -> bool:
+    """Whether the quiet zones at both ends are free of bars. For ITF, which has no fixed length, they must be seen."""
+    if reading.format not in LENGTHS:
+        return True
+    modules = LENGTHS[reading.format](len(reading.text))
+    module, frame = sides(quad)[0] / modules, quad_of_xyxy(0, 0, *pyramid.size)
+    if reading.format == "ITF" and cover(grown(quad, 3.5 * module, -0.45 * sides(quad)[1]), frame) < 0.9999:
+        return False
+    lines = cut(pyramid, grown(quad, 5 * module, 0), (2 * (modules + 10), 9), grey=True, shrink=module / 2)
+    inside = lines[:, 10:-10].std(axis=1)
+    return all(np.median(zone.std(axis=1) / (inside + 1)) < 0.45 for zone in (lines[:, :7], lines[:, -7:]))
