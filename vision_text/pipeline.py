@@ -32,7 +32,8 @@ from vision_text.sources import is_bag, recording, with_last_marked
 from vision_text.sources.folders import files_in
 from vision_text.sources.images import is_animation, is_picture, load_image, picture_frames
 from vision_text.sources.live import LiveSource, is_camera
-from vision_text.tracking.tracker import Memory, closing_events
+from vision_text.tracking.memory import Memory
+from vision_text.tracking.tracker import closing_events
 
 T = TypeVar("T")
 R = TypeVar("R")

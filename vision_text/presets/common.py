@@ -21,6 +21,7 @@ from vision_text.reading.codes.captions import without_false_captions
 from vision_text.reading.outcome import gathered, in_reading_order, located
 from vision_text.reading.text import TextReading
 from vision_text.tracking import schedule, tracker
+from vision_text.tracking.memory import Memory
 from vision_text.tracking.track import Track
 
 MOST_REGIONS = 5000  # that are read in one picture
@@ -79,7 +80,7 @@ def tracking_stages(is_tracked: bool) -> list[Stage]:
     follow, select, vote = (tracker.follow, schedule.to_read, tracker.vote) if is_tracked else (_afresh, _all, _as_read)
     return [
         wired("follow", "frame pyramid past", "tracks search scene_state", follow),
-        wired("match", "regions tracks pyramid scene_state", "pending unread", _within_limit, select),
+        wired("match", "regions tracks pyramid scene_state past", "pending unread", _within_limit, select),
         wired("vote", "readings tracks pyramid scene_state past", "found events present", vote),
     ]
 
@@ -143,5 +144,5 @@ def _all(regions: list[Region], *_: Any) -> list[Region]:
     return regions
 
 
-def _as_read(readings: Readings, *_: Any) -> tuple[list[Detection], list[Event], tracker.Memory]:
-    return [detection for found in readings.values() for detection in found], [], tracker.Memory()
+def _as_read(readings: Readings, *_: Any) -> tuple[list[Detection], list[Event], Memory]:
+    return [detection for found in readings.values() for detection in found], [], Memory()

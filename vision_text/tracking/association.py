@@ -1,6 +1,7 @@
 """Which track each reading belongs to. Place and motion decide; equal text only chooses among those that fit."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from vision_text.core.geometry import area, sides
@@ -20,12 +21,16 @@ class Sighting(NamedTuple):
     region: Region  # that was read
     reading: Detection
 
+    @property
+    def place(self) -> Region:
+        """In which to read it again."""
+        return replace(self.region, quad=self.reading.quad, oriented=True)
+
 
 def associated(
     tracks: list[Track], sightings: list[Sighting], now: Moment
 ) -> tuple[dict[Track, list[Sighting]], list[Sighting]]:
     """Each track's sightings, the likeliest first, and those of new things. A cut line may give several."""
-    tracks = [track for track in tracks if track.reading]
     places, astray = Places(tracks), [track for track in tracks if track.doubted]
     pairs = []
     for index, (_, reading) in enumerate(sightings):
@@ -44,7 +49,6 @@ def associated(
 
 def _rank(track: Track, reading: Detection, shared: float, now: Moment) -> tuple[float, ...] | None:
     """Higher for a likelier pair, and None where the reading cannot be of the track."""
-    assert track.reading
     (length, height), (own_length, own_height) = sides(reading.quad), sides(track.quad)
     is_cut = track.reading.partial or reading.partial
     if track.kind == "text" and not 0.5 < height / max(own_height, 1) < 2 and not (is_cut and shared):
@@ -64,5 +68,5 @@ def _rank(track: Track, reading: Detection, shared: float, now: Moment) -> tuple
 
 def _may_be_more_of(track: Track, reading: Detection) -> bool:
     """Whether the track is only the tip of something that is coming into view, and too small to be followed."""
-    is_tip = track.told is None and track.reading is not None and (track.reading.partial or not track.text)
+    is_tip = track.told is None and (track.reading.partial or not track.text)
     return is_tip and (not track.fit.is_alike or foreign(track.text, reading.text or "") <= 1)

@@ -1,6 +1,7 @@
 """Moves tracks into a new frame by their pixels alone, and doubts those whose pixels have changed."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from vision_text.core.geometry import iou, touching, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.tracking.motion import REACH
 from vision_text.tracking.scene import Scene
-from vision_text.tracking.states import State
 from vision_text.tracking.template import CHANGED, Fit
 from vision_text.tracking.track import Track
 
@@ -19,11 +19,8 @@ LOCKED = 0.9  # the likeness from which an alignment is right, even if a detail 
 def followed(tracks: list[Track], pyramid: Pyramid, scene: Scene) -> list[Track]:
     """A track that is not where it was expected may look around, but not take the place of one that is."""
     expected = [track.motion.predicted(track.quad, scene.camera, scene.now.step) for track in tracks]
-    fits = [
-        Fit(quad) if track.state is State.BLANK else track.template.fit(pyramid, quad)
-        for track, quad in zip(tracks, expected, strict=True)
-    ]
-    taken = [fit.quad for track, fit in zip(tracks, fits, strict=True) if track.reading and fit.likeness >= LOCKED]
+    fits = [track.template.fit(pyramid, quad) for track, quad in zip(tracks, expected, strict=True)]
+    taken = [fit.quad for fit in fits if fit.likeness >= LOCKED]
     moved = []
     for track, quad, fit in zip(tracks, expected, fits, strict=True):
         if fit.likeness < LOCKED and not _is_calm(track, fit) and not track.unseen and not scene.is_cut:
@@ -47,16 +44,14 @@ def _is_calm(track: Track, fit: Fit) -> bool:
 
 
 def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
-    if track.state is State.BLANK:  # only worth a look when it is located again
-        return replace(track, region=replace(track.region, quad=start))
     # An alignment bends towards whatever hides a part, so then only the shift counts.
     quad = fit.quad if fit.likeness >= LOCKED or (fit.is_alike and fit.change < CHANGED) else start
     origin, motion = track.origin if track.unseen else track.quad, track.motion
     if not track.unseen and fit.is_alike and not scene.is_cut:
         motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)
-    moved = replace(track, region=replace(track.region, quad=quad), fit=fit, motion=motion, origin=origin)
+    moved = partial(replace, track, region=replace(track.region, quad=quad), fit=fit, motion=motion, origin=origin)
     if not _is_calm(track, fit):
-        return replace(moved, doubted=track.doubted or scene.now)
+        return moved(doubted=track.doubted or scene.now)
     # Only falls count as unrest, since a steady rise is a fade. A new template makes one by itself.
     fall = 0 if track.anchored.number == scene.now.number - 1 else max(track.calm - fit.change, 0)
-    return replace(moved, doubted=None, calm=fit.change, unrest=0.8 * track.unrest + 0.4 * fall)
+    return moved(doubted=None, calm=fit.change, unrest=0.8 * track.unrest + 0.4 * fall)

@@ -30,11 +30,9 @@ class Ledger:
         state, what = after(track.state, signal)
         if what is None:
             return track if state is track.state else replace(track, state=state)
-        assert track.reading and track.votes
-        reading, start = (
-            (track.told, track.unseen or self.now) if what == "left" else (track.reading, track.votes.since)
-        )
-        assert reading
+        reading, start = track.reading, track.votes.since
+        if what == "left":
+            reading, start = track.told or reading, track.unseen or self.now
         quad = track.origin if track.unseen and track.origin is not None else track.quad
         since = max(start.time, track.told_since) if track.told else start.time
         self.events.append(Event.of(what, replace(reading, track=track.id, quad=quad), since))
@@ -46,29 +44,28 @@ class Ledger:
 
     def settle(self, track: Track) -> Track:
         """Tells what the track says, since it is about to be lost. Only a scrap must have been sure."""
-        if not _has_news(track) or not track.reading or not track.votes:
-            return track
         is_scrap = track.reading.partial or track.reading.text is None
-        return self.signal(track, Signal.CONFIRM) if track.votes.lead >= (SURE if is_scrap else 1e-6) else track
+        is_credible = track.votes.lead >= SURE if is_scrap else track.votes.lead > 0
+        return self.signal(track, Signal.CONFIRM) if _has_news(track) and is_credible else track
 
     def end(self, track: Track) -> Track:
         return self.signal(self.settle(track), Signal.END)
 
 
 def _has_news(track: Track) -> bool:
-    return track.reading is not None and (track.told is None or content(track.told) != content(track.reading))
+    return track.told is None or content(track.told) != content(track.reading)
 
 
 def is_steady(track: Track, now: Moment) -> bool:
     """Whether nothing beside the line can be hiding a part of it."""
     if track.ground is None or track.ground.is_open or now.since(track.steady) >= STEADY:
         return True
-    return track.votes is not None and track.votes.since == now and track.ground.is_framed
+    return track.votes.since == now and track.ground.is_framed
 
 
 def _is_ripe(track: Track, now: Moment) -> bool:
     reading, votes = track.reading, track.votes
-    if not (reading and votes and track.shown and votes.of(reading) >= SURE):
+    if not (track.shown and votes.of(reading) >= SURE):
         return False
     if reading.text is None:
         return now.since(votes.since) >= INCOMPLETE

@@ -34,12 +34,13 @@ class Reference(NamedTuple):
 class Scene:
     now: Moment
     size: tuple[int, int]
-    grey: np.ndarray  # on the working level, like the fields below but for `camera`
+    grey: np.ndarray  # on the working level, like the fields below but for the homographies
     scale: float  # from there to the frame
     reference: Reference
     shot_start: Moment
     swept: Moment  # when the whole frame was last searched
     camera: np.ndarray  # the homography from the frame before, in the frame's pixels
+    pose: np.ndarray  # and from the shot's first frame
     changed: np.ndarray | None = None  # a mask, or None where the whole frame is to be searched
     has_stirred: bool = False  # since the last sweep
 
@@ -52,7 +53,7 @@ class Scene:
     def first(cls, now: Moment, pyramid: Pyramid) -> "Scene":
         level = pyramid.level_for(max(pyramid.size) / WORKING_SIDE)
         grey = cv2.GaussianBlur(pyramid.grey[level], (3, 3), 0)  # aliasing would pass for change
-        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL)
+        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL, STILL)
 
     def next(self, frame: Frame, pyramid: Pyramid) -> "Scene":
         fresh = Scene.first(self.now.next(frame), pyramid)
@@ -63,7 +64,7 @@ class Scene:
             return fresh
         motion = STILL if motion is None else motion
         camera = np.diag([self.scale, self.scale, 1]) @ motion @ np.diag([1 / self.scale, 1 / self.scale, 1])
-        scene = replace(fresh, shot_start=self.shot_start, camera=camera)
+        scene = replace(fresh, shot_start=self.shot_start, camera=camera, pose=camera @ self.pose)
         if self._is_sweep_due(fresh):
             return scene
         changed, reference = _changes(Reference(self.reference.grey, motion @ self.reference.motion), fresh.grey)

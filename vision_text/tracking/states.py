@@ -6,7 +6,6 @@ from vision_text.core.result import EventType
 
 
 class State(Enum):
-    BLANK = auto()  # located, but it holds nothing; kept so that the place is not read again and again
     TENTATIVE = auto()  # read, but not announced: it waits to be seen whole, or for readings that agree
     VISIBLE = auto()
     COVERED = auto()  # something has moved in front of it
@@ -16,17 +15,14 @@ class State(Enum):
 
 class Signal(Enum):
     CONFIRM = auto()  # it has a reading to announce
-    REFUTE = auto()  # reading it again gave nothing
     SEE = auto()
     COVER = auto()
     MISS = auto()
-    END = auto()  # it left the frame, was not seen for too long, or its stream ended
+    END = auto()  # it left the frame, was not seen for too long, was only a scrap, or its stream ended
 
 
 TRANSITIONS: dict[tuple[State, Signal], tuple[State, EventType | None]] = {
-    (State.BLANK, Signal.END): (State.GONE, None),
     (State.TENTATIVE, Signal.CONFIRM): (State.VISIBLE, "appeared"),
-    (State.TENTATIVE, Signal.REFUTE): (State.BLANK, None),
     (State.TENTATIVE, Signal.END): (State.GONE, None),
     (State.VISIBLE, Signal.CONFIRM): (State.VISIBLE, "changed"),
     (State.VISIBLE, Signal.COVER): (State.COVERED, None),
@@ -42,7 +38,7 @@ TRANSITIONS: dict[tuple[State, Signal], tuple[State, EventType | None]] = {
 }
 
 # Seconds for which a track outlives its last sighting.
-PATIENCE = {State.BLANK: 3.0, State.TENTATIVE: 0.5, State.VISIBLE: 0.5, State.MISSING: 0.5, State.COVERED: 3.0}
+PATIENCE = {State.TENTATIVE: 0.5, State.VISIBLE: 0.5, State.MISSING: 0.5, State.COVERED: 3.0}
 
 
 def after(state: State, signal: Signal) -> tuple[State, EventType | None]:

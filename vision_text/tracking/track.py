@@ -17,14 +17,16 @@ from vision_text.tracking.votes import Votes
 class Track:
     """A value: each stage gives new ones, so a stage of the user's may copy, keep or drop them."""
 
-    state: State
+    id: int
     region: Region  # its quad is the current one, of the whole even where a part is hidden
     template: Template
     fit: Fit  # of the template, in this frame
+    reading: Detection  # what it is held to say
+    votes: Votes
     read_at: Moment
     anchored: Moment  # when the template was made
-    steady: Moment  # since when nothing has moved against it
-    id: int = 0  # none while it is blank
+    steady: Moment  # when its ground was taken
+    state: State = State.TENTATIVE
 
     motion: Motion = field(default_factory=Motion)
     origin: np.ndarray | None = None  # its quad when it was last seen before this frame
@@ -35,8 +37,6 @@ class Track:
     unrest: float = 0.015  # and how much that varies from frame to frame
     ground: Ground | None = None  # of a line, in a clear view
 
-    reading: Detection | None = None  # what it is held to say
-    votes: Votes | None = None
     rival: Votes | None = None  # for what has been read since the pixels changed
     told: Detection | None = None  # in its last event
     told_since: float = 0.0
@@ -52,14 +52,9 @@ class Track:
 
     @property
     def text(self) -> str:
-        return (self.reading and self.reading.text) or ""
+        return self.reading.text or ""
 
     @property
     def is_altered(self) -> bool:
         """Whether its pixels have changed far more than they do by themselves."""
         return not self.fit.is_alike or self.fit.change > 0.3 + 2 * (self.calm + self.unrest)
-
-    @property
-    def is_verified(self) -> bool:
-        """Whether this frame's pixels still show what was read, so that its place need not be looked at."""
-        return self.reading is not None and self.doubted is None
