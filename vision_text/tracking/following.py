@@ -52,6 +52,7 @@ def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     moved = partial(replace, track, region=replace(track.region, quad=quad), fit=fit, motion=motion, origin=origin)
     if not _is_calm(track, fit):
         return moved(doubted=track.doubted or scene.now)
-    # Only falls count as unrest, since a steady rise is a fade. A new template makes one by itself.
-    fall = 0 if track.anchored.number == scene.now.number - 1 else max(track.calm - fit.change, 0)
+    if track.anchored.number == scene.now.number - 1:
+        return moved(doubted=None, calm=fit.change, noise=fit.change)
+    fall = max(track.calm - fit.change, 0)  # a steady rise is no unrest, but a fade
     return moved(doubted=None, calm=fit.change, unrest=0.8 * track.unrest + 0.4 * fall)

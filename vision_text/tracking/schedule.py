@@ -53,8 +53,7 @@ def need_of(track: Track, scene: Scene) -> Need | None:
         and track.read_at == track.anchored
     ):
         return Need.OPINION  # it may have changed too slowly for doubt
-    # The template is worn out, or in a steady view something is fading.
-    if fit.change > min(2 * SAME_VIEW + 8 * track.unrest, DRIFTED) and _is_time(track, track.anchored, now):
+    if track.has_drifted and _is_time(track, track.anchored, now):
         return Need.OPINION
     if votes.is_settled:
         return None

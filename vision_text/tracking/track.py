@@ -9,7 +9,7 @@ from vision_text.tracking.clock import Moment
 from vision_text.tracking.motion import Motion
 from vision_text.tracking.occlusion import Ground
 from vision_text.tracking.states import State
-from vision_text.tracking.template import SAME_VIEW, Fit, Template
+from vision_text.tracking.template import DRIFTED, SAME_VIEW, Fit, Template
 from vision_text.tracking.votes import Votes
 
 
@@ -35,6 +35,7 @@ class Track:
     doubted: Moment | None = None  # since when its pixels have not shown what was read
     calm: float = SAME_VIEW  # the fit's change in the last frame without doubt
     unrest: float = 0.015  # and how much that varies from frame to frame
+    noise: float = 0.0  # the change in the first frame after the template was made
     ground: Ground | None = None  # of a line, in a clear view
 
     rival: Votes | None = None  # for what has been read since the pixels changed
@@ -53,6 +54,11 @@ class Track:
     @property
     def text(self) -> str:
         return self.reading.text or ""
+
+    @property
+    def has_drifted(self) -> bool:
+        """Whether its template is worn out, or in a steady view something is fading."""
+        return self.fit.change > min(self.noise + 2 * SAME_VIEW + 8 * self.unrest, self.noise / 2 + DRIFTED)
 
     @property
     def is_altered(self) -> bool:

@@ -19,7 +19,7 @@ from vision_text.tracking.track import Track
 from vision_text.tracking.verdicts import PERSISTENT, Meaning, Verdict, is_crossed, verdict_on
 from vision_text.tracking.votes import SURE, Votes, content, weight
 
-FALSE_ALARM = 0.03  # added to the unrest of a track that was doubted for nothing
+FALSE_ALARM, MOST_UNREST = 0.03, 0.15  # added to the unrest of a track that was doubted for nothing, up to a limit
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Updating:
         track = self._with_ground(track)
         if held.partial and not is_steady(track, self.now):
             winner = replace(winner, partial=True)
-        unrest = track.unrest + FALSE_ALARM * bool(track.doubted)
+        unrest = min(track.unrest + FALSE_ALARM * bool(track.doubted), MOST_UNREST)
         track = replace(track, votes=votes, reading=winner, rival=None, unrest=unrest)
         return self._seen(self._anchored(track, track.region if keeps_box else sighting.place), winner)
 
