@@ -108,7 +108,7 @@ def _if_hidden(track: Track, reading: Detection, pyramid: Pyramid) -> Verdict | 
 
 
 def _is_in_place(track: Track, piece: Detection) -> bool:
-    """Whether a piece lies about where its characters do in the line, as a new subtitle that repeats a word does not."""
+    """Whether a piece lies where its characters do in the line, unlike a new subtitle that repeats a word."""
     text, (length, height) = piece.text or "", sides(track.quad)
     along = axes(track.quad)[0] / max(length, 1)
     middle = float((piece.quad - track.quad).mean(axis=0) @ along)
