@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from helpers import require_program
 
 from vision_text import Pipeline
 
@@ -32,3 +33,15 @@ def test_a_labelled_set_keeps_its_figures(name, data, scorer):
         results = [result.to_dict() for result in pipeline.run(folder)]
     figures = scorer["score"](scorer["load"](folder / "truth.jsonl"), results)
     assert not misses(figures, FLOORS[name]), json.dumps(figures)
+
+
+def test_all_that_passes_the_camera_is_counted_once(data, tmp_path):
+    require_program("ffmpeg")
+    streams, limits = runpy.run_path(data.parent / "bench" / "streams.py"), FLOORS["streams"]
+    streams["make"](tmp_path, str(limits["seed"]))
+    figures = {}
+    with Pipeline() as pipeline:
+        for name, truth in json.loads((tmp_path / "truth.json").read_text()).items():
+            records = [result.to_dict() for result in pipeline.run(tmp_path / f"{name}.mp4")]
+            figures[name] = streams["judged"](records, **truth)
+    assert not any(misses(limits["least"] | limits["most"] | each, limits) for each in figures.values()), figures
