@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import pytest
-from helpers import cli, code, descendants, line_count, placed, records, started, wait_for, write_video
+from helpers import CODES, cli, code, descendants, line_count, placed, records, started, wait_for, write_video
 
 COUNT = 60
 
@@ -128,16 +128,31 @@ def test_workers_end_with_a_run_that_is_killed(archive, here):
             os.kill(process, signal.SIGKILL)
 
 
+CLOSING = """
+import os, signal, time
+from pathlib import Path
+from vision_text import Reading, reader
+
+@reader(kind="code")
+def read(crop):
+    if not Path("{folder}/closed").exists():
+        Path("{folder}/closed").touch()
+        {action}
+    return Reading("read", 1.0)
+"""
+
+
 @pytest.mark.parametrize("closed", ["worker", "scheduler"])
 def test_closing_a_part_of_a_cluster_in_the_middle_of_a_video(closed, here):
-    names = [write_video(f"{n}.mp4", [placed(code("x"), (9, 9), (200, 200))], "-vf", "loop=59:1") for n in range(6)]
-    with cluster(2) as (address, scheduler, workers):
-        command = "video", *names, "--only", "code", "--formats", "qr", "--jsonl", "out.jsonl", "--cluster", address
-        with started(*command) as run:
-            wait_for(lambda: descendants(workers[0].pid))
-            (workers[0] if closed == "worker" else scheduler).terminate()
-            log = run.communicate(timeout=200)[1]
+    write_video("in.mp4", [placed(code("x"), (9, 9), (200, 200))] * 30)
+    with cluster(2) as (address, scheduler, _):
+        command = "video", "in.mp4", *CODES, "--no-track", "--jsonl", "out.jsonl", "--cluster", address
+        process = "os.getpid()" if closed == "worker" else scheduler.pid
+        pause = 5 if closed == "worker" else 60
+        action = f"os.kill({process}, signal.SIGTERM); time.sleep({pause})"
+        (here / "closing.py").write_text(CLOSING.format(folder=here, action=action))
+        done = cli(*command, "--reader", f"{here}/closing.py:read", status=int(closed == "scheduler"))
     if closed == "worker":
-        assert (log, run.returncode, line_count(here / "out.jsonl")) == ("", 0, 360)
+        assert (done.stderr, line_count(here / "out.jsonl")) == ("", 30)
     else:
-        assert (log.count("\n"), "--resume goes on" in log, run.returncode) == (1, True, 1), log
+        assert (done.stderr.count("\n"), "--resume goes on" in done.stderr) == (1, True), done.stderr

@@ -2,7 +2,6 @@ import base64
 import contextlib
 import csv
 import hashlib
-import itertools
 import json
 import os
 import signal
@@ -146,7 +145,7 @@ def test_a_stream_reconnects_and_its_password_stays_secret(scheme, path, here):
             run = stack.enter_context(started("live", "--camera", url, "--no-preview", "--jsonl", out, "-o", "out.mp4"))
             stack.callback(run.kill)
             wait_for(lambda: line_count(out) > 3 or run.poll() is not None)
-        time.sleep(1)
+        wait_for(lambda: '"left"' in out.read_text())  # at once, and not only when the camera is back
         with camera_server(ports, clips[1], here):
             wait_for(lambda: "after" in out.read_text() or run.poll() is not None)
         run.send_signal(signal.SIGTERM)
@@ -177,8 +176,10 @@ def test_a_stream_is_not_late_by_the_senders_clock(here):
             sending.start()
             try:
                 time.sleep(3)
-                for frame in itertools.islice(source, 12):
+                for frame in source:
                     delays.append(time.time() - float(zxingcpp.read_barcode(frame.image).text))
+                    if frame.time > 6 * interval:  # well past the frames that queued while the stream was probed
+                        break
             finally:
                 finished.set()
                 sending.join()

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 from typing import Any
 
 import typer
@@ -80,11 +81,12 @@ def _end_with_the_parent() -> None:
 
 
 @contextmanager
-def _dask(address: str) -> Iterator[tuple[Executor, int]]:
+def _dask(address: str) -> Iterator[tuple[Any, int]]:
     try:
         from distributed import Client
 
-        logging.getLogger("distributed").handlers = [logging.NullHandler()]  # it logs tracebacks of what it raises
+        for name in ("distributed", "distributed.client"):  # they log tracebacks of what they raise
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         client = Client(address, timeout=10)
     except ImportError:
         raise UsageError("--cluster needs the cluster extra: pip install 'dask[distributed]'") from None
@@ -94,7 +96,8 @@ def _dask(address: str) -> Iterator[tuple[Executor, int]]:
         try:
             if not (threads := sum(client.nthreads().values())):
                 log.info("%s: waiting for a worker", address)
-            yield client.get_executor(pure=False, retries=RETRIES), max(2, threads)
+            # Dask's own executor fails where a worker goes with a finished result. Its futures compute that again.
+            yield SimpleNamespace(submit=partial(client.submit, pure=False, retries=RETRIES)), max(2, threads)
         except (VisionTextError, typer.Exit):
             raise
         except Exception as error:  # a worker's own, or one of Dask's many
