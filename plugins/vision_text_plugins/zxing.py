@@ -16,7 +16,7 @@ ENGINE_NAMES = {"Code39": "Code39Std"}
 # The engine gives a mirrored code's corners as if it were only turned. These put them in the code's own order.
 MIRRORS = {"QRCode": (0, 3, 2, 1), "MicroQRCode": (0, 3, 2, 1), "DataMatrix": (2, 1, 0, 3)}
 DATA_MATRIX_SIDES = [*range(10, 28, 2), *range(32, 56, 4), *range(64, 112, 8), 120, 132, 144]
-LOW = 32  # rows; bars in so low a crop are upright
+LONG = 3  # a crop's width over its height, from which the bars in it are taken to be upright
 
 
 @reader(kind="code", image="grey", name="zxing", thread_safe=True)
@@ -36,7 +36,10 @@ class Zxing:
         if not names:
             return []
         wanted = [getattr(engine.BarcodeFormat, name) for name in names]
-        codes = engine.read_barcodes(crop, wanted, try_rotate=len(crop) > LOW, text_mode=engine.TextMode.Plain)
+        is_open = crop.shape[1] < LONG * len(crop) or not set(names).isdisjoint(MATRIX)
+        codes = engine.read_barcodes(
+            crop, wanted, try_rotate=is_open, try_downscale=is_open, text_mode=engine.TextMode.Plain
+        )
         return [self._reading(code) for code in codes]
 
     def _reading(self, code: Any) -> Reading:

@@ -16,14 +16,15 @@ NEAR_MISS = 0.15  # the share of the trees from which a window counts: the later
 EVEN_EVIDENCE = 6.0  # for a score of a half, from which a window is likely
 LEAST_EVIDENCE = (1e5, 1e6), (0.5, 3.0)  # by the pixels of the frame, as chance gives more in a larger one
 MISSES = 6, 24  # windows that may show no bars before the search ends: for the doubtful, and for the likely
+OUTLINE_COST = 6  # the misses that an outline in vain counts for
 LEAST_COHERENCE = 0.8, 0.45  # likewise
-LEAST_LIKENESS, FEWEST_RUNS, VARIETY = 0.88, 10, (0.2, 0.75)
+LEAST_LIKENESS, FEWEST_RUNS, VARIETY, MOST_PERIODICITY = 0.88, 10, (0.2, 0.75), 0.62
 PITCH = 2  # samples a module across the bars; along them there is one
 GAP = 11  # modules without an edge that end a code
 SMALLEST = (28, 4)  # modules in the length and the height of a code
 MOST_TAPER = 0.35  # by which the heights of its ends differ, as a share
 TALLEST = 1.3  # its height over its length
-LONGEST = 1500  # modules
+LARGEST = (900, 150)  # modules of a crop, from which it grows no more
 
 
 def with_bars(cascade: Cascade, pyramid: Pyramid, windows: Windows, matrices: list[Region]) -> list[Region]:
@@ -44,11 +45,12 @@ def find_bars(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Regi
         if misses >= MISSES[score >= 0.5] + 2 * len(regions):
             break
         seed = seed_at(pyramid, centres[best], int(windows.levels[best]))
-        if _shows_bars(seed, score >= 0.5) and (quad := _outline(pyramid, seed)) is not None:
+        shows_bars = _shows_bars(seed, score >= 0.5)
+        if shows_bars and (quad := _outline(pyramid, seed)) is not None:
             regions.append(Region("code", quad, score, abs(seed.across), bars=True))
             waiting = waiting[~_near(quad, centres[waiting], 8 * scales[waiting, None])]
         else:
-            misses += 1
+            misses += OUTLINE_COST if shows_bars else 1
             waiting = waiting[abs(centres[waiting] - centres[best]).max(axis=1) > cascade.window[0] / 2 * scales[best]]
     largest = sorted(regions, key=lambda region: -area(region.quad))
     return list(compress(largest, unhidden([region.quad for region in largest], 0.8)))
@@ -75,14 +77,15 @@ def _near(quad: np.ndarray, points: np.ndarray, reach: np.ndarray) -> np.ndarray
 
 
 def _shows_bars(seed: Seed, is_likely: bool) -> bool:
-    """A fence has runs of one width. A likely window may lie on a stacked code, whose rows differ."""
+    """Fences and the moiré of screens are regular. A likely window may lie on a stacked code, whose rows differ."""
     is_straight = seed.coherence > LEAST_COHERENCE[is_likely] and (is_likely or seed.likeness > LEAST_LIKENESS)
-    return is_straight and seed.runs >= FEWEST_RUNS and VARIETY[0] < seed.variety < VARIETY[1]
+    is_irregular = VARIETY[0] < seed.variety < VARIETY[1] and seed.periodicity < MOST_PERIODICITY
+    return is_straight and is_irregular and seed.runs >= FEWEST_RUNS
 
 
 def _outline(pyramid: Pyramid, seed: Seed) -> np.ndarray | None:
     """The connected area of straight edges around the seed, in a crop that grows until it holds all of it."""
-    box = np.array([-90, -36, 90, 36])
+    box = np.array([-90, -44, 90, 44])
     while True:
         outline, size = seed.to_frame(quad_of_xyxy(*box)), (PITCH * int(box[2] - box[0]), int(box[3] - box[1]))
         mask, slopes = _bars_in(_crop(pyramid, outline, size), (-PITCH * int(box[0]), -int(box[1])))
@@ -90,7 +93,8 @@ def _outline(pyramid: Pyramid, seed: Seed) -> np.ndarray | None:
         is_cut = np.array([left < 2, top < 2, left + width > size[0] - 2, top + height > size[1] - 2])
         if not is_cut[::2].any() and height > TALLEST * width / PITCH:  # a pillar, or a rail
             return None
-        if not is_cut.any() or size[0] > PITCH * LONGEST or size[1] > LONGEST / 4:
+        is_cut &= np.tile(box[2:] - box[:2] < LARGEST, 2)
+        if not is_cut.any():
             break
         box = box * (2 + 3 * is_cut) // 2
     if width < PITCH * SMALLEST[0] or height < SMALLEST[1] - 2:

@@ -23,6 +23,7 @@ class Seed(NamedTuple):
     likeness: float  # the correlation of the edges on two scan lines
     runs: int
     variety: float  # the deviation of the runs' widths over their mean
+    periodicity: float  # the correlation of a scan line's edges with themselves, a bar and a space on
 
     def to_frame(self, points: np.ndarray) -> np.ndarray:
         """From modules across and along the bars."""
@@ -37,8 +38,15 @@ def seed_at(pyramid: Pyramid, centre: np.ndarray, level: int) -> Seed:
     x, y = (centre / scale - 0.5).tolist()
     angle, coherence, likeness = _scan(pyramid.colour[finer], x, y, pyramid.scale(level) / scale, lines)
     runs, mean, deviation = _runs(lines[1], lines[0], lines[2])
+    periodicity = _periodicity(lines[1], int(2.8 * mean) + 2)
     module = mean / 2 * pyramid.scale(level) / MEAN_RUN
-    return Seed(centre, module * complex(math.cos(angle), math.sin(angle)), coherence, likeness, runs, deviation / mean)
+    across = module * complex(math.cos(angle), math.sin(angle))
+    return Seed(centre, across, coherence, likeness, runs, deviation / mean, periodicity)
+
+
+def _periodicity(steps: np.ndarray, reach: int) -> float:
+    products = np.correlate(steps[:-2], steps[:-2], "full")[SAMPLES - 3 :][:reach]
+    return float(products[reach // 3 :].max() / (products[0] + 1))
 
 
 @inlined

@@ -17,6 +17,7 @@ QUIET = 14  # modules shown beyond each end
 LINES = 18  # scan lines; each is the mean of a band of its own, so that those which agree are independent
 LONGEST, LARGEST = 6000, 1500  # pixels in a scan line, and in the side of another view
 STACKED = 170  # modules shown to each side at least, as a region may be only the start pattern of a PDF417
+SHORT, MARGIN = 45, 0.08  # modules in such a region; a share of the length, for ends that were not found
 STRAIGHT = 0.85  # the correlation of two lines
 LIKELY = 0.5  # a region's score from which it gets every attempt
 # Modules in a code of so many characters, for the formats of which a part, or a part of another, can pass as whole.
@@ -28,10 +29,7 @@ class Bars:
         self._pyramid, self._quad = pyramid, region.quad
         self.module = region.module or sides(region.quad)[0] / 95
         self.is_likely = region.score >= LIKELY
-
-    @cached_property
-    def lines(self) -> View:
-        return self.scanned(0.08)
+        self.is_short = sides(region.quad)[0] < SHORT * self.module
 
     @cached_property
     def is_straight(self) -> bool:
@@ -41,10 +39,11 @@ class Bars:
         edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1
         return len(edges) > 4 and bool((edges[4:] * edges[:-4]).sum(axis=1).max() > STRAIGHT)
 
-    def scanned(self, margin: float) -> View:
-        """One row for each scan line, with upright bars. `margin` is a share of the length, beyond each end."""
+    @cached_property
+    def lines(self) -> View:
+        """One row for each scan line, with upright bars."""
         length, height = sides(self._quad)
-        extra = QUIET * self.module / length + margin
+        extra = QUIET * self.module / length + MARGIN
         width, count = min(int((1 + 2 * extra) * length * PITCH / self.module), LONGEST), min(LINES, int(height) + 1)
         depth = int(np.clip(2 * height / count / self.module, 1, 4))
         level = self._pyramid.level_for(1.3 * self.module / PITCH)
@@ -72,19 +71,19 @@ class Bars:
 
     def upright(self) -> View:
         """With all its rows, as a stacked code needs."""
-        extra = QUIET * self.module + 0.25 * max(sides(self._quad))
-        along, down = axes(self._quad)
-        along, down = along / np.hypot(*along), down / np.hypot(*down)
-        half = np.maximum(np.divide(sides(self._quad), 2) + extra, (STACKED * self.module, 0))
+        along, down = (axis / np.hypot(*axis) for axis in axes(self._quad))
+        along = np.array([down[1], -down[0]]) if self.is_short else along  # its top and bottom say little
+        length, height = sides(self._quad)
+        half = np.array([max(0.75 * length, STACKED * self.module), height + QUIET * self.module])
         quad = (quad_of_xyxy(*-half, *half) @ [along, down] + self._quad.mean(axis=0)).astype(np.float32)
-        width, height = (2 * half * min(PITCH / self.module, LARGEST / 2 / half.max())).astype(int) + 1
+        width, height = (2 * half * min(2.4 / self.module, LARGEST / 2 / half.max())).astype(int) + 1
         image = cut(self._pyramid, quad, (width, height), grey=True)
         return View(image, partial(transformed, homography=crop_to_frame(quad, (width, height))), 2 * PITCH)
 
     def as_it_is(self) -> View:
         """The frame's own pixels, which keep the finest bars and the picture's edge."""
-        level = self._pyramid.level_for(self.module / PITCH / 2)
-        extra, scale = QUIET * self.module + 0.5 * max(sides(self._quad)), self._pyramid.scale(level)
+        level = self._pyramid.level_for(max(self.module / PITCH / 2, max(sides(self._quad)) / LARGEST * 2))
+        extra, scale = QUIET * self.module + 0.25 * max(sides(self._quad)), self._pyramid.scale(level)
         left, top, right, bottom = (xyxy_of(grown(self._quad, extra, extra / 2)).clip(0) / scale).astype(int)
         image = np.ascontiguousarray(self._pyramid.grey[level][top : bottom + 1, left : right + 1])
         return View(

@@ -54,11 +54,8 @@ class Matrix:
         return View(_levelled(image), partial(transformed, homography=crop_to_frame(quad, size)))
 
     def sharpened(self) -> View:
-        image = self._close.image
-        return self._close._replace(image=cv2.addWeighted(image, 3, cv2.blur(image, (11, 11)), -2, 0))
-
-    def merged(self, merge_dots: Callable[..., np.ndarray]) -> View:
-        return self._close._replace(image=merge_dots(self._close.image, np.ones((3, 3), np.uint8)))
+        close = self.view(4.5, 0.2)
+        return close._replace(image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0))
 
     def mended(self) -> View | None:
         return self._redrawn(self._mended)
@@ -90,10 +87,6 @@ class Matrix:
         if self.is_oblong or (self.is_weak and self._lattice.coherence < CLEAR_GRID):
             return None
         return dot_grid(self._pyramid, self._region.quad.mean(axis=0), 0.72 * self.module)  # too fine is harmless
-
-    @cached_property
-    def _close(self) -> View:
-        return self.view(4.5, 0.2)
 
     @cached_property
     def _wide(self) -> View:

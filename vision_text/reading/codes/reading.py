@@ -69,7 +69,7 @@ class CodeReading:
         if found or isinstance(code, Bars):  # bars that say nothing are more often a fence than a code
             return found
         is_code = region.score >= max(0.5 if code.has_patterns else CERTAIN, self.min_confidence)
-        is_in_view = cover(grown(region.quad, code.module, code.module), quad_of_xyxy(0, 0, *pyramid.size)) > 0.999
+        is_in_view = cover(grown(region.quad, *[3 * code.module] * 2), quad_of_xyxy(0, 0, *pyramid.size)) > 0.999
         return [Detection("code", None, region.score, region.quad)] if is_code and is_in_view else []
 
     def _first_success(

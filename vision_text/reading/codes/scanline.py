@@ -40,9 +40,10 @@ FAINTEST = -2.5  # the log-odds of a symbol's centre
 GAIN, SLACK = 0.45, 0.22  # in a chain's log-odds: for each module that it explains; the deviation of its log-pitch
 UNEVEN = 0.33  # the change in the log of the pitch from one symbol to the next
 LEAST_ODDS = 0.003  # of a symbol against the likeliest one, for it to be tried in its place
-ZOOMS = 1, 1.55, 0.66  # of the crop, in the search for its scale
+ZOOMS = 1, 1.55, 0.66, 2.4  # of the crop, in the search for its scale
 CLEAR, LEGIBLE = 0.72, 2.0  # the mean chance of neighbours that ends that search; how many it must expect at least
-SECOND, LEAD = 0.1, 30  # the chance that a second line must give a message, and its odds against all others
+# A message needs this chance from a second line, this sum from all lines, and these odds against all other messages.
+SECOND, TOTAL, LEAD = 0.05, 0.4, 15
 
 
 class Scale(NamedTuple):
@@ -129,7 +130,7 @@ class Scanline:
             return Probe.of(self._symbols(line, scale)[0], scale)
 
         best, turns = probe(Scale(line.shape[1])), (False, True)[: 1 + may_be_turned]
-        scales = [Scale(zoom * line.shape[1], is_turned) for zoom in ZOOMS for is_turned in turns][1:]
+        scales = [Scale(zoom * line.shape[1], is_turned) for zoom in ZOOMS for is_turned in turns][1:7]
         if len(best.guards) > 1 and (span := np.ptp(best.guards)) > 0.15:
             scales.insert(0, Scale(3.1 * 92 / span))  # as if it were an EAN-13
         for scale in scales:
@@ -206,5 +207,5 @@ def _agreed(votes: dict[Message, list[Vote]], is_last: bool) -> tuple[Message, f
     first = max(votes[found])
     second = max((vote.chance for vote in votes[found] if vote.line != first.line), default=0)
     rivals = sum(totals.values()) - totals[found]
-    is_agreed = second >= (SECOND if is_last else 0.8) and totals[found] >= LEAD * rivals
+    is_agreed = second >= (SECOND if is_last else 0.8) and totals[found] >= max(LEAD * rivals, TOTAL)
     return (found, totals[found] / (totals[found] + rivals + LEAST_ODDS)) if is_agreed else None
