@@ -1,13 +1,17 @@
 import runpy
+from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from helpers import ROOT, code, placed, require_reader, rotated, sign, texts
+from helpers import ROOT, cli, code, placed, require, require_reader, rotated, sign, texts
 
 from vision_text import Detection, Pipeline, Reading, Region, UsageError, read, reader
 from vision_text.core.formats import parse_formats
 from vision_text.core.geometry import cover, quad_of_xyxy
+from vision_text.core.pyramid import Pyramid
+from vision_text.locating.codes.seeds import MEAN_RUN, seed_at
 from vision_text.reading.codes import symbologies as s
 from vision_text.reading.codes.payloads import gs1_values
 from vision_text.reading.outcome import gathered
@@ -242,3 +246,48 @@ def test_readers_refuse_formats_that_they_cannot_read():
     for name, formats in (("scanline", "qr"), ("zxing", "aruco-4x4"), ("markers", "all")):
         with pytest.raises(UsageError, match=f"reader {name}"):
             Pipeline(only="code", readers=[name], formats=formats)
+
+
+@pytest.mark.parametrize("degrees", [0, 25, 90, 140])
+def test_a_seed_has_the_angle_and_the_runs_of_its_bars(degrees):
+    """The kernels, against the widths that were drawn."""
+    widths = 4 * np.random.default_rng(degrees).integers(1, 4, 80)
+    row = np.repeat(np.resize([30, 220], 80), widths).astype(np.uint8)[:480]
+    image = cv2.GaussianBlur(rotated(placed(np.tile(row, (480, 1)), (0, 0), (480, 480)), degrees), (0, 0), 1)
+    seed = seed_at(Pyramid(image), np.array([240, 240]), level=1)
+    edges = np.cumsum(widths)
+    runs = np.diff(edges[abs(edges - 240) < 98])
+    assert abs(np.sin(np.angle(seed.across) + np.radians(degrees))) < 0.03
+    assert min(seed.coherence, seed.likeness) > 0.97
+    assert abs(seed.runs - len(runs)) <= 1
+    assert abs(seed.across) * MEAN_RUN == pytest.approx(runs.mean(), rel=0.05)
+    assert seed.variety == pytest.approx(runs.std() / runs.mean(), abs=0.07)  # blur widens the narrow runs
+
+
+def test_a_payload_of_one_repeated_digit_is_no_fence(codes):
+    for name in ("Code128", "ITF", "Code39"):
+        assert texts(codes.read(placed(barcode("0" * 14, name, 2)))) == ["0" * 14]
+
+
+def test_a_misread_caption_is_left_out_of_a_stream_too():
+    symbol = np.pad(barcode(EAN), ((0, 30), (0, 0)), constant_values=255)
+    captioned = cv2.putText(symbol.copy(), "006381 333931", (60, 218), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 0, 2)
+    pipeline = Pipeline()
+    results = [pipeline.process(placed(frame)) for frame in [symbol] * 4 + [captioned] * 6]
+    assert {text for result in results for text in texts(result)} == {EAN}
+    assert texts(read(placed(captioned), only="text"))
+
+
+def test_the_models_for_bars_train_and_load(here):
+    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    cli("train", "scanline", "-o", "scanline.onnx", "--steps", 2)
+    Path("walls").mkdir()
+    for index in range(2):
+        cv2.imwrite(f"walls/{index}.png", sign(f"Wall {index}"))
+    Path("walls/truth.jsonl").write_text("".join(f'{{"source": "{i}.png", "detections": []}}\n' for i in range(2)))
+    cli("train", "code-bars", "walls", "-o", "bars.npz", "--scenes", 24, "--positives", 600, "--stages", "2,6")
+    pipeline = Pipeline(only="code", model="bars.npz", reader_options={"scanline": {"model": "scanline.onnx"}})
+    image = rotated(placed(barcode(EAN), (230, 240)), 40)
+    assert [(found.kind, found.text) for found in pipeline.read(image).detections] == [("code", EAN)]
+    assert EAN not in texts(pipeline.read(defocused(image, 4)))  # two steps teach it nothing
+    assert "folder" in cli("train", "code-bars", "-o", "other.npz", status=2).stderr

@@ -52,7 +52,7 @@ def find_bars(cascade: Cascade, pyramid: Pyramid, windows: Windows) -> list[Regi
         else:
             misses += OUTLINE_COST if shows_bars else 1
             waiting = waiting[abs(centres[waiting] - centres[best]).max(axis=1) > cascade.window[0] / 2 * scales[best]]
-    largest = sorted(regions, key=lambda region: -area(region.quad))
+    largest = sorted(regions, key=lambda region: (region.score < 0.5, -area(region.quad)))
     return list(compress(largest, unhidden([region.quad for region in largest], 0.8)))
 
 

@@ -27,9 +27,9 @@ ON_MATRIX = (
     Attempt("dotted grid", MATRIX, lambda code: code.dotted(mend=False)),
 )
 ON_BARS = (
-    Attempt("lines", LINEAR, lambda code: code.is_straight and code.lines),
-    Attempt("upright", STACKED, lambda code: (code.is_likely or code.is_short) and code.upright()),
-    Attempt("as it is", BARS, lambda code: code.is_likely and code.as_it_is()),
-    Attempt("inverted", LINEAR, lambda code: code.is_straight and code.inverted()),
-    Attempt("levelled", LINEAR, lambda code: code.is_straight and code.is_likely and code.levelled()),
+    Attempt("lines", LINEAR, lambda code: code.is_linear and code.lines),
+    Attempt("upright", STACKED, lambda code: (code.is_probable or code.is_short) and code.upright()),
+    Attempt("as it is", BARS, lambda code: code.is_probable and code.as_it_is()),
+    Attempt("inverted", LINEAR, lambda code: code.is_linear and code.inverted()),
+    Attempt("levelled", LINEAR, lambda code: code.is_linear and code.is_likely and code.levelled()),
 )

@@ -18,7 +18,8 @@ LINES = 18  # scan lines; each is the mean of a band of its own, so that those w
 LONGEST, LARGEST = 6000, 1500  # pixels in a scan line, and in the side of another view
 STACKED = 170  # modules shown to each side at least, as a region may be only the start pattern of a PDF417
 SHORT, MARGIN = 45, 0.08  # modules in such a region; a share of the length, for ends that were not found
-STRAIGHT = 0.85  # the correlation of two lines
+STRAIGHT = 0.88  # the correlation of two lines
+LINEAR_KURTOSIS, STACKED_KURTOSIS = 3.5, 2.1
 LIKELY = 0.5  # a region's score from which it gets every attempt
 # Modules in a code of so many characters, for the formats of which a part, or a part of another, can pass as whole.
 LENGTHS = {"ITF": lambda count: 8 * count + 8, "EAN8": lambda _: 67, "UPCE": lambda _: 51}
@@ -32,12 +33,28 @@ class Bars:
         self.is_short = sides(region.quad)[0] < SHORT * self.module
 
     @cached_property
-    def is_straight(self) -> bool:
+    def is_linear(self) -> bool:
         """Whether some lines that lie apart show the same edges, as those through letters do not."""
-        image = self.lines.image
-        edges = np.diff(image[:, image.shape[1] // 4 : -image.shape[1] // 4 : 2].astype(np.float32))
+        edges = np.diff(cv2.blur(self._middle, (5, 1))[:, ::2])
         edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1
-        return len(edges) > 4 and bool((edges[4:] * edges[:-4]).sum(axis=1).max() > STRAIGHT)
+        is_straight = len(edges) > 3 and (edges[3:] * edges[:-3]).sum(axis=1).max() > STRAIGHT
+        return bool(is_straight and (self.is_likely or self._kurtosis < LINEAR_KURTOSIS))
+
+    @property
+    def is_probable(self) -> bool:
+        """Whether it is worth the views that are large."""
+        return self.is_likely and (self.is_linear or self._kurtosis < STACKED_KURTOSIS)
+
+    @cached_property
+    def _middle(self) -> np.ndarray:
+        image = self.lines.image
+        return image[:, image.shape[1] // 4 : -image.shape[1] // 4].astype(np.float32)
+
+    @cached_property
+    def _kurtosis(self) -> float:
+        """Of the better lines. Ink and paper alone give 1, blur up to 3, and a scene with a few strong edges more."""
+        squares = np.square(self._middle - cv2.blur(self._middle, (int(14 * PITCH) | 1, 1)))
+        return float(np.sort(np.square(squares).mean(axis=1) / (squares.mean(axis=1) + 0.1) ** 2)[len(squares) // 4])
 
     @cached_property
     def lines(self) -> View:

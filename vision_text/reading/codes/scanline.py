@@ -105,7 +105,9 @@ class Scanline:
         if not (formats := among(self._formats, formats)):
             return None
         lines = cv2.resize(crop.astype(np.float32), (crop.shape[1], 9), interpolation=cv2.INTER_AREA)
-        if not (per_module := self._scale(lines[4:5], "Code128" in formats)):
+        edges = np.diff(lines[:, crop.shape[1] // 4 : -crop.shape[1] // 4 : 3])
+        clearest = 1 + ((edges[:-2] + edges[2:]) * edges[1:-1]).sum(axis=1).argmax()
+        if not (per_module := self._scale(lines[clearest][None], "Code128" in formats)):
             return None
         votes: dict[Message, list[Vote]] = defaultdict(list)
         for pitch, rows in ROUNDS:
