@@ -1,11 +1,12 @@
 """The gate: each labelled set must keep the figures in `floors.toml`."""
 
 import json
+import os
 import runpy
 from pathlib import Path
 
 import pytest
-from helpers import require_program
+from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import Pipeline
 
@@ -35,8 +36,9 @@ def test_a_labelled_set_keeps_its_figures(name, data, scorer):
     assert not misses(figures, FLOORS[name]), json.dumps(figures)
 
 
-def test_all_that_passes_the_camera_is_counted_once(data, tmp_path):
-    require_program("ffmpeg")
+def test_all_that_passes_the_camera_is_counted_once(data, tmp_path, monkeypatch):
+    (tmp_path / "ffmpeg").symlink_to(get_ffmpeg_exe())
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     streams, limits = runpy.run_path(data.parent / "bench" / "streams.py"), FLOORS["streams"]
     streams["make"](tmp_path, str(limits["seed"]))
     figures = {}
