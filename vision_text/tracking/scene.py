@@ -8,6 +8,7 @@ import numpy as np
 
 from vision_text.core.crops import on_pixel_centres
 from vision_text.core.frame import Frame
+from vision_text.core.geometry import quad_of_xyxy, transformed
 from vision_text.core.pyramid import Pyramid
 from vision_text.tracking.clock import Moment
 
@@ -17,6 +18,7 @@ NOTICEABLE = 10  # grey levels
 # In motion, which is never known exactly: more grey levels, a share of the local contrast, and pixels along the edge.
 SLACK, SLACK_SHARE, RIM = 4, 0.5, 2
 SPECK = 5  # pixels
+PAN, BEHIND = 4, 12  # pixels of a pan after which what it brought is searched, and how far around
 CUT = 0.3  # the share of the frame that differs at a cut
 GRID, QUORUM, FAINTEST = 6, 5, 1e-5  # cells a side that give a corner, how many must agree, and their least strength
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -34,13 +36,14 @@ class Reference(NamedTuple):
 class Scene:
     now: Moment
     size: tuple[int, int]
-    grey: np.ndarray  # on the working level, like the fields below but for the homographies
+    grey: np.ndarray  # on the working level, like the fields below but for `camera` and `pose`
     scale: float  # from there to the frame
     reference: Reference
     shot_start: Moment
     swept: Moment  # when the whole frame was last searched
     camera: np.ndarray  # the homography from the frame before, in the frame's pixels
     pose: np.ndarray  # and from the shot's first frame
+    panned: np.ndarray  # the camera's motion since the frame's edges were last searched
     changed: np.ndarray | None = None  # a mask, or None where the whole frame is to be searched
     has_stirred: bool = False  # since the last sweep
 
@@ -53,7 +56,7 @@ class Scene:
     def first(cls, now: Moment, pyramid: Pyramid) -> "Scene":
         level = pyramid.level_for(max(pyramid.size) / WORKING_SIDE)
         grey = cv2.GaussianBlur(pyramid.grey[level], (3, 3), 0)  # aliasing would pass for change
-        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL, STILL)
+        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL, STILL, STILL)
 
     def next(self, frame: Frame, pyramid: Pyramid) -> "Scene":
         fresh = Scene.first(self.now.next(frame), pyramid)
@@ -68,6 +71,9 @@ class Scene:
         if self._is_sweep_due(fresh):
             return scene
         changed, reference = _changes(Reference(self.reference.grey, motion @ self.reference.motion), fresh.grey)
+        if _travel(panned := motion @ self.panned, fresh.grey) >= PAN:
+            changed, panned = changed | _entered(panned, fresh.grey), STILL
+        scene = replace(scene, panned=panned)
         has_stirred = self.has_stirred or bool(changed.any()) or motion is not STILL
         return replace(scene, reference=reference, swept=self.swept, changed=changed, has_stirred=has_stirred)
 
@@ -110,12 +116,24 @@ def _corners(grey: np.ndarray) -> np.ndarray:
     return 2 * np.dstack([columns * width + x, rows * height + y])[cells.max(axis=2) > FAINTEST].astype(np.float32)
 
 
+def _travel(motion: np.ndarray, grey: np.ndarray) -> float:
+    """The farthest that it moves a corner of the frame, along either axis."""
+    corners = quad_of_xyxy(0, 0, *grey.shape[::-1])
+    return cv2.norm(transformed(corners, motion), corners, cv2.NORM_INF)
+
+
+def _entered(motion: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """The detail that a pan has brought into view, with the rest of whatever it may complete."""
+    was_in_view = cv2.warpAffine(np.full_like(now, 255), motion[:2], now.shape[::-1], flags=cv2.INTER_NEAREST)
+    detail = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, NEIGHBOURS) & ~was_in_view
+    return cv2.dilate(detail, np.ones((2 * BEHIND + 1,) * 2, np.uint8)) > 3 * NOTICEABLE
+
+
 def _changes(reference: Reference, now: np.ndarray) -> tuple[np.ndarray, Reference]:
     """A mask of what is new, and the reference for the next frame, in which that is new no more."""
     warp, size = on_pixel_centres(reference.motion)[:2], now.shape[::-1]
     expected = cv2.warpAffine(reference.grey, warp, size, borderMode=cv2.BORDER_REPLICATE)
-    moved = np.abs(reference.motion - STILL)[:2] @ (*size, 1)
-    changed = _differing(expected, now, slack=min(1, 2 * moved.max()))
+    changed = _differing(expected, now, slack=min(1, 2 * _travel(reference.motion, now)))
     if not changed.any():
         return changed, reference
     # Elsewhere the difference is carried over, so that a slow fade adds up until it is noticed. Only its
