@@ -53,9 +53,9 @@ def _rank(track: Track, reading: Detection, shared: float, now: Moment) -> tuple
     # The box of a line that is cut may be of any shape.
     is_cut = track.reading.partial or reading.partial or (track.doubted and not foreign(reading.text or "", track.text))
     is_level = track.kind != "text" or 0.5 < height / max(own_height, 1) < 2
-    if not is_level and not (is_cut and shared):
-        return None
     is_same = reading.text is not None and content(reading) == content(track.reading)
+    if not is_level and not (shared and (is_cut or is_same)):
+        return None
     overlaps = shared > (OVERLAP if is_level else OVERLAP / 2) * min(area(track.quad), area(reading.quad))
     distance = abs(centre(reading.quad) - centre(track.quad))
     if track.state is State.COVERED and track.unseen and track.motion.is_at_rest and track.origin is not None:

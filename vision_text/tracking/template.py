@@ -73,23 +73,24 @@ class Template:
     def remains(self, pyramid: Pyramid, quad: np.ndarray) -> tuple[float, np.ndarray]:
         """The share of its inked cells that still show near this quad, and the quad where most of them do."""
         patch = self._coarse
-        around = patch.around(pyramid, quad, CELL_REACH)
+        around, span = patch.around(pyramid, quad, CELL_REACH), 2 * CELL_REACH
         xs, ys = (np.linspace(0, n, max(1, n // c) + 1).astype(int) for n, c in zip(patch.size, CELL, strict=True))
-        scores = np.array(
-            [
-                cv2.matchTemplate(
-                    around[y : bottom + 2 * CELL_REACH, x : right + 2 * CELL_REACH],
-                    patch.pixels[y:bottom, x:right],
-                    CORRELATION,
+        scores = np.zeros((0, span + 1, span + 1), np.float32)
+        for (top, bottom), (left, right) in product(pairwise(ys), pairwise(xs)):
+            cell, window = np.s_[top:bottom, left:right], around[top : bottom + span, left : right + span]
+            if _deviation(patch.flat[cell]) > 0.6 * patch.contrast:
+                is_inked = _deviation(window) > _deviation(patch.pixels[cell]) / 4  # or any faint slope might match
+                scores = np.vstack(
+                    [scores, cv2.matchTemplate(window, patch.pixels[cell], CORRELATION)[None] * is_inked]
                 )
-                for (y, bottom), (x, right) in product(pairwise(ys), pairwise(xs))
-                if cv2.meanStdDev(patch.flat[y:bottom, x:right])[1] > 0.6 * patch.contrast
-            ]
-        ).reshape(-1, 2 * CELL_REACH + 1, 2 * CELL_REACH + 1)
         _, agreement, _, (x, y) = cv2.minMaxLoc(np.maximum(scores - CELL_ALIKE, 0).sum(axis=0))
         if not agreement:
             return 0.0, quad
         return float(np.mean(scores[:, y, x] > CELL_ALIKE)), patch.shifted(quad, np.subtract((x, y), CELL_REACH))
+
+
+def _deviation(pixels: np.ndarray) -> float:
+    return cv2.meanStdDev(pixels)[1].item()
 
 
 def _resolving_size(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:

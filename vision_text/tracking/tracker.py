@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, iou, is_on_code, quad_of_xyxy, reaches_edge
+from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy, reaches_edge
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.tracking.association import OVERLAP, Sighting, associated
@@ -14,7 +14,7 @@ from vision_text.tracking.clock import Moment
 from vision_text.tracking.following import followed
 from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
-from vision_text.tracking.motion import Motion, centre
+from vision_text.tracking.motion import REACH, Motion, centre
 from vision_text.tracking.occlusion import foreign
 from vision_text.tracking.places import Places
 from vision_text.tracking.scene import Scene
@@ -101,10 +101,13 @@ def _is_absorbed(track: Track, fresh: Places, now: Moment) -> bool:
     """Whether it has turned out to be a part of a line or a code that was just read."""
     if track.anchored == now:
         return False
-    is_scrap = track.told is None and (track.reading.partial or len(track.text) < 3)
-    wholes = (whole for whole, shared in fresh.at(track.quad, track.kind).items() if shared > 0.6 * area(track.quad))
-    if any(is_scrap or foreign(track.text, whole.text) <= len(track.text) / 3 for whole in wholes):
-        return True
+    is_cut = track.reading.partial or (track.ground is not None and track.ground.is_abutted)
+    is_scrap = track.told is None and (is_cut or len(track.text) < 3)
+    reach = REACH if is_scrap and is_cut and track.doubted else 0  # it may have drifted while it was hidden
+    for whole in fresh.at(grown(track.quad, reach, reach), track.kind):
+        is_on_it, is_in_it = cover(track.quad, whole.quad) > 0.6, foreign(track.text, whole.text) <= len(track.text) / 3
+        if (is_on_it and (is_scrap or is_in_it)) or (reach and is_in_it and 0 < len(track.text) < len(whole.text)):
+            return True
     codes = fresh.at(track.quad, "code") if track.kind == "text" and is_scrap else {}
     return any(code.text and is_on_code(track.quad, code.quad) for code in codes)
 

@@ -91,7 +91,7 @@ class Updating:
             votes = replace(votes, since=self.now)
         # The aligned box is steadier than the locator's, while a decoder's corners are exact.
         is_aligned = track.kind == "text" and track.fit.is_alike and track.fit.change < CHANGED
-        is_same_box = content(reading) != content(winner) or iou(reading.quad, track.quad) > 0.55
+        is_same_box = not track.doubted or content(reading) != content(winner) or iou(reading.quad, track.quad) > 0.55
         keeps_box = is_aligned and is_same_box and not is_overtaken and (reading.partial or not held.partial)
         track = self._with_ground(track)
         if held.partial and not is_steady(track, self.now):
@@ -127,11 +127,12 @@ class Updating:
         return self.ledger.signal(track, Signal.CONFIRM) if track.told else track
 
     def _caught_up(self, track: Track, reading: Detection) -> Track:
-        """Where it has outrun its template, the reading gives its motion."""
-        is_followed = iou(reading.quad, track.quad) > 0.5 or (
-            track.fit.is_alike and cover(track.quad, reading.quad) > 0.5
-        )
-        if is_followed or track.origin is None or track.unseen or self.scene.is_cut:
+        """The reading bears out its motion, or gives it where it has outrun its template."""
+        if track.origin is None or track.unseen or self.scene.is_cut:
+            return track
+        if iou(reading.quad, track.quad) > 0.5 or cover(track.quad, reading.quad) > 0.7:
+            return replace(track, motion=replace(track.motion, is_known=True))
+        if track.fit.is_alike and cover(track.quad, reading.quad) > 0.3:
             return track
         return replace(track, motion=Motion().measured(track.origin, reading.quad, self.scene.camera, self.now.step))
 

@@ -67,15 +67,18 @@ def is_crossed(track: Track, quad: np.ndarray, pyramid: Pyramid) -> bool:
 def _shows_more(track: Track, reading: Detection, pyramid: Pyramid) -> bool:
     """Whether the track has only been a part of a line, and what hides the rest has moved."""
     held, text, ground = track.reading, reading.text or "", track.ground
-    if not (ground and (held.partial or track.told is None)) or (reading.partial and is_piece(text, track.text)):
+    if not (ground and (held.partial or track.told is None)):
         return False
+    is_less = is_piece(text, track.text) and (reading.partial or _shortfall(track, reading) > 0.5)
     has_slid = abs(centre(track.quad) - centre(held.quad)) > SHIFT * sides(held.quad)[1]
-    if reaches_edge(held.quad, pyramid.size) and (has_slid if track.fit.is_alike else track.told is None):
+    is_at_edge = reaches_edge(held.quad, pyramid.size)
+    if is_at_edge and not is_less and (has_slid if track.fit.is_alike else track.told is None):
         return True
-    if len(text) < len(track.text) or ground.is_open:
+    if ground.is_open or is_less or (len(text) < len(track.text) and _shortfall(track, reading) > 0.5):
         return False
-    is_uncovered = ground.has_step and ground_of(pyramid, track.quad, ground).has_shifted(ground)
-    return is_uncovered or is_piece(track.text, text)
+    if is_piece(track.text, text) or (held.partial and track.told is None and not is_at_edge):
+        return True
+    return ground.has_step and ground_of(pyramid, track.quad, ground).has_shifted(ground)
 
 
 def _if_hidden(track: Track, reading: Detection, pyramid: Pyramid) -> Verdict | None:
