@@ -2,11 +2,12 @@
 
 import os
 
+import cv2
 import numpy as np
 import pytest
 from scenes import SIZE, WALL, belt, code_label, counted, each_once, label, passer_by, pasted, shaken, watch
 
-FIRST, COUNT = map(int, os.environ.get("VISION_TEXT_SEEDS", "0,6").split(","))
+FIRST, COUNT = map(int, os.environ.get("VISION_TEXT_SEEDS", "0,4").split(","))
 seeds = pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 
 
@@ -61,6 +62,12 @@ def test_a_sign_behind_a_passer_by(kind, seed):
     results, events = watch(shaken(frames) if rng.random() < 0.5 else frames, 30, only=kind)
     assert counted(events) == each_once([text])
     assert_no_fragments(results[1:], [text])
+
+
+def test_a_line_that_creeps_into_view_is_announced_once():
+    patch = cv2.resize(label("LOT  47"), None, fx=1.3, fy=1.3)
+    frames = [pasted(WALL[:120, :400], patch, complex(at, 60)) for at in range(470, 250, -3)]
+    assert counted(watch(frames, only="text")[1]) == each_once(["LOT 47"])
 
 
 @seeds

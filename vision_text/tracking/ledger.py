@@ -60,6 +60,8 @@ def is_steady(track: Track, now: Moment) -> bool:
     """Whether nothing beside the line can be hiding a part of it."""
     if track.ground is None or track.ground.is_open or now.since(track.steady) >= STEADY:
         return True
+    if now.since(track.held_since) >= RESTLESS:
+        return True
     return track.votes.since == now and track.ground.is_framed
 
 
@@ -73,7 +75,7 @@ def _is_ripe(track: Track, now: Moment) -> bool:
         return now.since(track.steady) >= INCOMPLETE or _has_scrolled(track)
     if track.told and not track.told.partial:
         return True
-    return (votes.lead >= SURE and is_steady(track, now)) or now.since(votes.since) >= RESTLESS
+    return (votes.lead >= SURE and is_steady(track, now)) or now.since(track.held_since) >= RESTLESS
 
 
 def _has_scrolled(track: Track) -> bool:

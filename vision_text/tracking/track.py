@@ -25,6 +25,7 @@ class Track:
     votes: Votes
     read_at: Moment
     anchored: Moment  # when the template was made
+    held_since: Moment  # when this much of it was first read
     steady: Moment  # when its ground was taken
     state: State = State.TENTATIVE
 

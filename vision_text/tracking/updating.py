@@ -35,7 +35,7 @@ class Updating:
     def started(self, sighting: Sighting, motion: Motion) -> Track:
         region, reading, now = sighting.place, sighting.reading, self.now
         looks = self._template(region, reading), Fit(region.quad)
-        track = Track(self.ledger.new_id(), region, *looks, reading, Votes(now, (reading,)), now, now, now)
+        track = Track(self.ledger.new_id(), region, *looks, reading, Votes(now, (reading,)), now, now, now, now)
         return self._holding(replace(track, motion=motion), track.votes)
 
     def read(self, track: Track, sighting: Sighting) -> Track | None:
@@ -91,8 +91,9 @@ class Updating:
             votes = replace(votes, since=self.now)
         # The aligned box is steadier than the locator's, while a decoder's corners are exact.
         is_aligned = track.kind == "text" and track.fit.is_alike and track.fit.change < CHANGED
+        was_at_edge = reaches_edge(held.quad, self.pyramid.size)
         is_same_box = not track.doubted or content(reading) != content(winner) or iou(reading.quad, track.quad) > 0.55
-        keeps_box = is_aligned and is_same_box and not is_overtaken and (reading.partial or not held.partial)
+        keeps_box = is_aligned and is_same_box and not is_overtaken and (reading.partial or not was_at_edge)
         track = self._with_ground(track)
         if held.partial and not is_steady(track, self.now):
             winner = replace(winner, partial=True)
@@ -147,7 +148,9 @@ class Updating:
     def _holding(self, track: Track, votes: Votes) -> Track:
         """With new content."""
         ground = ground_of(self.pyramid, track.quad) if track.kind == "text" else None
-        track = replace(track, reading=votes.leader, votes=votes, rival=None, ground=ground, steady=self.now)
+        track = replace(
+            track, reading=votes.leader, votes=votes, rival=None, ground=ground, held_since=self.now, steady=self.now
+        )
         return self._seen(track, track.reading)
 
     def _with_ground(self, track: Track) -> Track:
