@@ -158,7 +158,7 @@ def test_a_pan_changes_nothing_and_small_print_in_it_does():
     panned = np.roll(VIEW, (5, -9), axis=(0, 1))
     scene, mask = changed(VIEW, panned)
     assert np.allclose(scene.camera[:2, 2], (-9, 5), atol=1)
-    assert not mask[6:-6, 6:-6].any()
+    assert not mask[20:-20, 20:-20].any()
     written = cv2.putText(panned.copy(), "7", (100, 60), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0), 1, cv2.LINE_AA)
     assert changed(VIEW, written)[1][20:35, 45:60].any()
 

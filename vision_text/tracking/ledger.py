@@ -44,8 +44,8 @@ class Ledger:
 
     def settle(self, track: Track) -> Track:
         """Tells what the track says, since it is about to be lost. Only a scrap must have been sure."""
-        is_partial, is_unread, lead = track.reading.partial, track.reading.text is None, track.votes.lead
-        is_credible = lead >= SURE and not (is_partial and is_unread) if is_partial or is_unread else lead > 0
+        is_scrap = track.reading.partial or track.reading.text is None
+        is_credible = track.votes.lead >= SURE if is_scrap else track.votes.lead > 0
         return self.signal(track, Signal.CONFIRM) if _has_news(track) and is_credible else track
 
     def end(self, track: Track) -> Track:

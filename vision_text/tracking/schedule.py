@@ -36,7 +36,8 @@ def need_of(track: Track, scene: Scene) -> Need | None:
     if track.unseen:
         return None
     if track.doubted and track.kind == "code" and reading.text is not None:
-        return Need.READING  # the pixels cannot tell blur from another payload, and decoding can
+        # The pixels cannot tell blur from another payload, and decoding can. A slight doubt is first tried in place.
+        return Need.READING if track.doubted == now and not track.is_altered else Need.SEARCH
     if track.rival:  # it is shown, but has no template to vouch for it
         return Need.SEARCH
     if track.doubted:
@@ -126,7 +127,7 @@ def _is_fresh_box(region: Region, track: Track) -> bool:
 
 
 def _stands_for(region: Region, track: Track, near: dict[Track, float]) -> bool:
-    return near.get(track, 0) > (0.3 if track.kind == "text" else 0.6) * area(track.quad)
+    return not (track.kind == "code" and track.text) and near.get(track, 0) > 0.3 * area(track.quad)
 
 
 def _lies_on_a_code(region: Region, places: Places) -> bool:

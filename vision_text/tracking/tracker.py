@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy, reaches_edge
+from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.tracking.association import OVERLAP, Sighting, associated
@@ -39,7 +39,7 @@ def vote(
     for track in past.tracks:
         if track.id not in ids:
             ledger.end(track)
-    sightings = [Sighting(region, _marked(reading, scene)) for region, found in readings.items() for reading in found]
+    sightings = [Sighting(region, reading) for region, found in readings.items() for reading in found]
     empty = [region for region, found in readings.items() if not found]
     updated = _updated(tracks, sightings, empty, Updating(pyramid, scene, ledger))
     fresh, alive = Places(track for track in updated if track.anchored == scene.now), []
@@ -64,11 +64,6 @@ def closing_events(memory: Memory) -> list[Event]:
     for track in memory.tracks:
         ledger.end(track)
     return ledger.events
-
-
-def _marked(reading: Detection, scene: Scene) -> Detection:
-    """What is located at the edge but not read is most often the tip of something that can be."""
-    return replace(reading, partial=reaches_edge(reading.quad, scene.size)) if reading.text is None else reading
 
 
 def _updated(tracks: list[Track], sightings: list[Sighting], empty: list[Region], updating: Updating) -> list[Track]:

@@ -72,9 +72,9 @@ class Updating:
                     return self.ledger.signal(track, Signal.END)
             return self._seen(self._with_ground(track), track.reading)
         is_alike = track.fit.is_alike
-        if is_alike and (track.kind == "code" or track.fit.change < CHANGED) and not track.rival:
+        if is_alike and (track.fit.change < CHANGED or not track.is_altered or not track.text) and not track.rival:
             return self._seen(track, track.reading)
-        if is_alike or not track.unseen:
+        if (is_alike and track.kind == "text") or not (is_alike or track.unseen):
             remains, quad = track.template.remains(self.pyramid, track.quad)
             if (remains or is_alike) and is_crossed(track, quad, self.pyramid):
                 shown = track.reading if track.kind == "text" and not track.rival else None
