@@ -25,6 +25,7 @@ from vision_text.presets import PRESETS
 from vision_text.presets.common import placed
 from vision_text.presets.parts import Parts
 from vision_text.reading.codes.payloads import gs1_values
+from vision_text.reading.codes.phases import DEGREE, map_points
 from vision_text.reading.codes.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
@@ -168,6 +169,7 @@ class Pipeline:
                 rehearsal.process(image)
         mended(np.ones((16, 16), bool))  # the sample has no Data Matrix, and no barcode
         seed_at(Pyramid(image), np.zeros(2), 0)
+        map_points(np.zeros((2, DEGREE + 1, DEGREE + 1)), np.zeros((1, 2)))  # nor a bent code
         gs1_values("")
         self._prepare_readers()
 
