@@ -44,7 +44,7 @@ class Ledger:
 
     def settle(self, track: Track) -> Track:
         """Tells what the track says, since it is about to be lost. Only a scrap must have been sure."""
-        is_scrap = track.reading.partial or track.reading.text is None
+        is_scrap = track.reading.partial or track.reading.text is None or track.votes.misses > 0
         is_credible = track.votes.lead >= SURE if is_scrap else track.votes.lead > 0
         return self.signal(track, Signal.CONFIRM) if _has_news(track) and is_credible else track
 

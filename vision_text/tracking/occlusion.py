@@ -19,6 +19,7 @@ ROOM = 1.25  # line heights beyond an end; more than the widest space between wo
 STROKE = np.ones((13, 13), np.uint8)  # thicker than any
 STEP = 0.1  # the least step in the ground, as a share of the ink's contrast
 LEAST_STEP = 12  # and in grey levels
+SHADOW = 0.7  # the share of the light below which it is no change of exposure
 SHIFT = 0.075  # line heights by which a step must move to count as moving
 
 
@@ -53,7 +54,7 @@ class Ground(NamedTuple):
     def is_crossed(self, clear: "Ground") -> bool:
         """Whether a part of it differs from a clear view, by more than a change of exposure explains."""
         before = cv2.resize(clear.pixels, self.pixels.shape[::-1]).astype(np.float32) + 1
-        excess = self.pixels - before * np.median(self.pixels / before)
+        excess = self.pixels - before * max(np.median(self.pixels / before), SHADOW)
         return cv2.norm(cv2.blur(excess, (3, 3)), cv2.NORM_INF) > 1.5 * clear.least_step
 
     def has_shifted(self, before: "Ground") -> bool:

@@ -9,7 +9,7 @@ from vision_text.tracking.clock import Moment
 from vision_text.tracking.motion import Motion
 from vision_text.tracking.occlusion import Ground
 from vision_text.tracking.states import State
-from vision_text.tracking.template import DRIFTED, SAME_VIEW, Fit, Template
+from vision_text.tracking.template import CHANGED, DRIFTED, SAME_VIEW, Fit, Template
 from vision_text.tracking.votes import Votes
 
 
@@ -64,4 +64,4 @@ class Track:
     @property
     def is_altered(self) -> bool:
         """Whether its pixels have changed far more than they do by themselves."""
-        return not self.fit.is_alike or self.fit.change > 0.3 + 2 * (self.calm + self.unrest)
+        return not self.fit.is_alike or self.fit.change > max(0.3 + 2 * (self.calm + self.unrest), CHANGED)

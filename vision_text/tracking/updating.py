@@ -19,6 +19,7 @@ from vision_text.tracking.track import Track
 from vision_text.tracking.verdicts import PERSISTENT, Meaning, Verdict, is_crossed, verdict_on
 from vision_text.tracking.votes import SURE, Votes, content, weight
 
+TRACE = 0.4  # the likeness of a line that is still there, but too dim to be read
 FALSE_ALARM, MOST_UNREST = 0.03, 0.15  # added to the unrest of a track that was doubted for nothing, up to a limit
 
 
@@ -65,20 +66,22 @@ class Updating:
         """Its pixels decide."""
         if was_tried:
             track = replace(track, read_at=self.now, rival=None)
+        if was_tried and track.state is State.TENTATIVE and track.kind != "code" and not track.is_altered:
+            track = replace(track, votes=track.votes.missed())
+            if track.votes.lead <= 0:
+                return self.ledger.signal(track, Signal.END)
         if not track.doubted:
-            if was_tried and track.state is State.TENTATIVE and track.kind != "code":
-                track = replace(track, votes=track.votes.missed())
-                if track.votes.lead <= 0:
-                    return self.ledger.signal(track, Signal.END)
             return self._seen(self._with_ground(track), track.reading)
         is_alike = track.fit.is_alike
-        if is_alike and (track.fit.change < CHANGED or not track.is_altered or not track.text) and not track.rival:
+        if is_alike and not (track.is_altered and track.text) and not track.rival:
             return self._seen(track, track.reading)
         if (is_alike and track.kind == "text") or not (is_alike or track.unseen):
             remains, quad = track.template.remains(self.pyramid, track.quad)
             if (remains or is_alike) and is_crossed(track, quad, self.pyramid):
                 shown = track.reading if track.kind == "text" and not track.rival else None
                 return self._seen(_at(track, quad), shown, is_covered=True)
+            if track.ground and track.fit.likeness > TRACE and is_crossed(track, quad, self.pyramid):  # in a shadow
+                track = self.ledger.signal(track, Signal.COVER)
         if is_alike:  # but it may say something else by now
             return self._seen(track, track.reading if track.doubted == self.now else None)
         return self.ledger.signal(replace(track, unseen=track.unseen or self.now, shown=None, rival=None), Signal.MISS)
@@ -120,7 +123,8 @@ class Updating:
         if not (has_votes and self.now.since(rival.since) >= verdict.wait):
             is_early = rival.since == self.now and (verdict.is_covered or not is_sure)
             return self._seen(replace(track, rival=rival), track.reading if is_early else reading, verdict.is_covered)
-        is_correction = track.kind == "text" and not track.doubted and len(reading.text or "") > len(track.text)
+        is_longer = not track.doubted and len(reading.text or "") > len(track.text)
+        is_correction = track.kind == "text" and not track.is_altered and (is_longer or track.reading.confidence < SURE)
         agreeing = tuple(ballot for ballot in rival.ballots if content(ballot) == content(reading))
         votes = Votes(track.votes.since if is_correction else rival.since, agreeing)
         track = replace(track if is_correction else self.ledger.settle(track), reading=reading)
