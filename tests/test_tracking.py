@@ -68,6 +68,15 @@ def test_a_cut_ends_the_old_tracks():
     ]
 
 
+def test_clutter_after_a_cut_is_not_taken_for_what_remains_of_a_line():
+    stripes = np.repeat(np.random.default_rng(0).integers(0, 256, (1, 160, 1), np.uint8), 4, axis=1)
+    clutter = np.broadcast_to(stripes, (360, 640, 3))
+    results, events = watch([sign("Illinois Hill Mill little lilies fill it", 30)] * 3 + [clutter] * 20, only="text")
+    assert not any(result.detections for result in results[3:])
+    assert [(event.type, event.since) for result in results for event in result.events][1:] == [("left", 0.1)]
+    assert len(events) == 2
+
+
 @pytest.mark.parametrize("at", [4, 5, 6])
 def test_coming_and_going_are_dated_to_the_frame(at):
     blank = on_wall("")

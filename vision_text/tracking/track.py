@@ -10,7 +10,7 @@ from vision_text.tracking.motion import Motion
 from vision_text.tracking.occlusion import Ground
 from vision_text.tracking.states import State
 from vision_text.tracking.template import CHANGED, DRIFTED, SAME_VIEW, Fit, Template
-from vision_text.tracking.votes import Votes
+from vision_text.tracking.votes import SURE, Votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,4 +64,5 @@ class Track:
     @property
     def is_altered(self) -> bool:
         """Whether its pixels have changed far more than they do by themselves."""
-        return not self.fit.is_alike or self.fit.change > max(0.3 + 2 * (self.calm + self.unrest), CHANGED)
+        least = 0 if self.reading.confidence >= SURE else CHANGED  # what is hard to read is restless too
+        return not self.fit.is_alike or self.fit.change > max(0.3 + 2 * (self.calm + self.unrest), least)

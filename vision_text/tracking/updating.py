@@ -19,6 +19,7 @@ from vision_text.tracking.track import Track
 from vision_text.tracking.verdicts import PERSISTENT, Meaning, Verdict, is_crossed, verdict_on
 from vision_text.tracking.votes import SURE, Votes, content, weight
 
+RECOGNISABLE = 0.3  # the share of a template's cells that no chance matches
 TRACE = 0.4  # the likeness of a line that is still there, but too dim to be read
 FALSE_ALARM, MOST_UNREST = 0.03, 0.15  # added to the unrest of a track that was doubted for nothing, up to a limit
 
@@ -75,12 +76,13 @@ class Updating:
         is_alike = track.fit.is_alike
         if is_alike and not (track.is_altered and track.text) and not track.rival:
             return self._seen(track, track.reading)
-        if (is_alike and track.kind == "text") or not (is_alike or track.unseen):
+        if (is_alike and track.kind == "text") or not (is_alike or track.unseen or self.scene.is_cut):
             remains, quad = track.template.remains(self.pyramid, track.quad)
-            if (remains or is_alike) and is_crossed(track, quad, self.pyramid):
-                shown = track.reading if track.kind == "text" and not track.rival else None
-                return self._seen(_at(track, quad), shown, is_covered=True)
-            if track.ground and track.fit.likeness > TRACE and is_crossed(track, quad, self.pyramid):  # in a shadow
+            has_trace = remains or (track.kind == "text" and track.fit.likeness > TRACE)
+            if has_trace and is_crossed(track, quad, self.pyramid):
+                if is_alike or remains >= RECOGNISABLE:
+                    shown = track.reading if track.kind == "text" and not track.rival else None
+                    return self._seen(_at(track, quad), shown, is_covered=True)
                 track = self.ledger.signal(track, Signal.COVER)
         if is_alike:  # but it may say something else by now
             return self._seen(track, track.reading if track.doubted == self.now else None)

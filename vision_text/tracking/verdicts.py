@@ -45,7 +45,7 @@ def verdict_on(track: Track, reading: Detection, pyramid: Pyramid, is_cut: bool)
         return Verdict(Meaning.NOTHING)
     if held.text is None or _shows_more(track, reading, pyramid):
         return Verdict(Meaning.MORE)
-    if track.kind == "text" and (verdict := _if_hidden(track, reading, pyramid)):
+    if track.kind == "text" and (is_alike or not is_cut) and (verdict := _if_hidden(track, reading, pyramid)):
         return verdict
     if track.unseen or (is_cut and not is_alike):
         return Verdict(Meaning.OTHER)
