@@ -291,3 +291,10 @@ def test_the_models_for_bars_train_and_load(here):
     assert [(found.kind, found.text) for found in pipeline.read(image).detections] == [("code", EAN)]
     assert EAN not in texts(pipeline.read(defocused(image, 4)))  # two steps teach it nothing
     assert "folder" in cli("train", "code-bars", "-o", "other.npz", status=2).stderr
+
+
+def test_no_part_of_a_blurred_code_128_is_reported(codes):
+    image = defocused(placed(barcode("44129799", "Code128"), (30, 10), (400, 240)), 3)
+    assert texts(codes.read(image)) == ["44129799"]
+    for cut in range(140, 280, 7):
+        assert not texts(codes.read(image[:, :cut])) + texts(codes.read(image[:, cut - 50 :])), cut

@@ -5,7 +5,7 @@ Along a scan line, the network marks the centre of each symbol and names it. The
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,11 +39,12 @@ ROUNDS = ((2.9, [2, 4, 6]), (3.3, [1, 3, 5, 7]), (2.6, [0, 4, 8]))  # a pitch, a
 FAINTEST = -2.5  # the log-odds of a symbol's centre
 GAIN, SLACK = 0.45, 0.22  # in a chain's log-odds: for each module that it explains; the deviation of its log-pitch
 UNEVEN = 0.33  # the change in the log of the pitch from one symbol to the next
+SURE_GUARD = 0.6  # the chance of each end; where bars are cut off, the network leans to seeing one
 LEAST_ODDS = 0.003  # of a symbol against the likeliest one, for it to be tried in its place
 ZOOMS = 1, 1.55, 0.66, 2.4  # of the crop, in the search for its scale
 CLEAR, LEGIBLE = 0.72, 2.0  # the mean chance of neighbours that ends that search; how many it must expect at least
 # A message needs this chance from a second line, this sum from all lines, and these odds against all other messages.
-SECOND, TOTAL, LEAD = 0.05, 0.4, 15
+SECOND, TOTAL, LEAD = 0.15, 0.8, 15
 
 
 class Scale(NamedTuple):
@@ -178,9 +179,10 @@ def _peaks(logits: np.ndarray) -> Symbols:
 
 
 def _messages(seen: Symbols) -> Iterator[tuple[Message, float, tuple[float, float]]]:
-    """Each valid message that differs from the likeliest symbols in one at most, with its chance and its ends."""
+    """Each valid message that is near to the likeliest symbols, with its chance and its ends."""
     names, best = seen.chances.argmax(axis=1).tolist(), seen.chances.max(axis=1)
-    starts, stops = ([at for at, name in enumerate(names) if name in guards] for guards in (OPENING, CLOSING))
+    sure = [(at, name) for at, name in enumerate(names) if best[at] > SURE_GUARD]
+    starts, stops = ([at for at, name in sure if name in guards] for guards in (OPENING, CLOSING))
     for start, stop in product(starts, stops):
         if not can_be_whole(names[start : stop + 1]):
             continue
@@ -191,13 +193,22 @@ def _messages(seen: Symbols) -> Iterator[tuple[Message, float, tuple[float, floa
         module = (last - first) / (widths.sum() - (widths[0] + widths[-1]) / 2)
         ends = first - module * widths[0] / 2, last + module * widths[-1] / 2
         odds = seen.chances[start : stop + 1] / best[start : stop + 1, None]
-        odds[np.arange(1, len(odds)), likeliest[1:]] = 0  # the first one stands for no change
-        for place, name in np.argwhere(chance * odds > LEAST_ODDS).tolist():
-            symbols = [*likeliest[:place], name, *likeliest[place + 1 :]]
+        for symbols, ratio in _variants(likeliest, odds, LEAST_ODDS / chance):
             if found := message(symbols):
-                yield found, float(chance * odds[place, name]), ends
+                yield found, float(chance * ratio), ends
             elif found := message(mirrored(symbols)):
-                yield found, float(chance * odds[place, name]), ends[::-1]
+                yield found, float(chance * ratio), ends[::-1]
+
+
+def _variants(likeliest: list[int], odds: np.ndarray, least: float) -> Iterator[tuple[list[int], float]]:
+    """With one symbol changed, or a run of equal ones. Those err together: blurred, 444 is a shifted 000."""
+    yield likeliest, 1.0
+    for start, stop in combinations(range(1, len(likeliest)), 2):
+        if len(set(likeliest[start:stop])) == 1:
+            ratios = odds[start:stop].max(axis=0) ** (1 / (stop - start))
+            for name in np.flatnonzero(ratios > least).tolist():
+                if name != likeliest[start]:
+                    yield [*likeliest[:start], *[name] * (stop - start), *likeliest[stop:]], ratios[name]
 
 
 def _agreed(votes: dict[Message, list[Vote]], is_last: bool) -> tuple[Message, float] | None:

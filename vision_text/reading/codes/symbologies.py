@@ -45,8 +45,8 @@ def mirrored(symbols: Sequence[int]) -> list[int]:
 
 
 def can_be_whole(symbols: Sequence[int]) -> bool:
-    """By their count alone."""
-    return len(symbols) > 3 and (symbols[0] >= FIRST_128 or len(symbols) in (8, 11, 15))
+    """By their count alone. A Code 128 of one or two characters is more likely a scrap of another."""
+    return len(symbols) > 5 and (symbols[0] >= FIRST_128 or len(symbols) in (8, 11, 15))
 
 
 def message(symbols: Sequence[int]) -> Message | None:
