@@ -35,16 +35,21 @@ FORMAT = {"format": "vision-text scanline", "version": "1"}
 FORMATS = (*RETAIL, "Code128")
 STEP = 4  # samples of a line for each output
 PITCHES = (2.4, 3.9)  # the samples a module that the network knows
-ROUNDS = ((2.9, [2, 4, 6]), (3.3, [1, 3, 5, 7]), (2.6, [0, 4, 8]))  # a pitch, and which of nine lines to read at it
+ROUNDS = (
+    (2.9, [2, 4, 6]),
+    (3.3, [1, 3, 5, 7]),
+    (2.6, [0, 1, 3, 7, 8]),
+)  # a pitch, and which of nine lines to read at it
 FAINTEST = -2.5  # the log-odds of a symbol's centre
 GAIN, SLACK = 0.45, 0.22  # in a chain's log-odds: for each module that it explains; the deviation of its log-pitch
 UNEVEN = 0.33  # the change in the log of the pitch from one symbol to the next
-SURE_GUARD = 0.6  # the chance of each end; where bars are cut off, the network leans to seeing one
+SURE_GUARD = 0.5  # the chance of each end; where bars are cut off, the network leans to seeing one
 LEAST_ODDS = 0.003  # of a symbol against the likeliest one, for it to be tried in its place
 ZOOMS = 1, 1.55, 0.66, 2.4  # of the crop, in the search for its scale
+LONGEST = 1300  # samples, beyond which a crop is not enlarged
 CLEAR, LEGIBLE = 0.72, 2.0  # the mean chance of neighbours that ends that search; how many it must expect at least
 # A message needs this chance from a second line, this sum from all lines, and these odds against all other messages.
-SECOND, TOTAL, LEAD = 0.15, 0.8, 15
+SECOND, TOTAL, LEAD = 0.1, 0.5, 15
 
 
 class Scale(NamedTuple):
@@ -135,9 +140,9 @@ class Scanline:
         best, turns = probe(Scale(line.shape[1])), (False, True)[: 1 + may_be_turned]
         scales = [Scale(zoom * line.shape[1], is_turned) for zoom in ZOOMS for is_turned in turns][1:7]
         if len(best.guards) > 1 and (span := np.ptp(best.guards)) > 0.15:
-            scales.insert(0, Scale(3.1 * 92 / span))  # as if it were an EAN-13
+            scales[:0] = (Scale(3.1 * modules / span) for modules in (92, 54))  # as if it were long, or short
         for scale in scales:
-            if not best.is_clear:
+            if not best.is_clear and scale.samples <= max(line.shape[1], LONGEST):
                 best = max(best, probe(scale), key=lambda each: each.evidence)
         return best.per_module if best.evidence else None
 
@@ -205,7 +210,7 @@ def _variants(likeliest: list[int], odds: np.ndarray, least: float) -> Iterator[
     yield likeliest, 1.0
     for start, stop in combinations(range(1, len(likeliest)), 2):
         if len(set(likeliest[start:stop])) == 1:
-            ratios = odds[start:stop].max(axis=0) ** (1 / (stop - start))
+            ratios = odds[start:stop].max(axis=0)
             for name in np.flatnonzero(ratios > least).tolist():
                 if name != likeliest[start]:
                     yield [*likeliest[:start], *[name] * (stop - start), *likeliest[stop:]], ratios[name]
