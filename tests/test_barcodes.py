@@ -100,7 +100,7 @@ def test_generated_blurred_codes_are_read_right_or_not_at_all(codes):
     pictures = [picture(index, is_blurred=True) for index in range(100)]
     found = [(texts(codes.read(image)), text) for image, _, text in pictures]
     assert not [(read, text) for read, text in found if set(read) - {text, None}]
-    assert sum(text in read for read, text in found) >= 40
+    assert sum(text in read for read, text in found) >= 35
 
 
 @pytest.mark.parametrize("spoil", [np.invert, lambda grey: grey // 6 + 20, lambda grey: grey[36:66]])

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.formats import RETAIL
 from vision_text.core.geometry import axes, cover, grown, quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import Reading
@@ -22,7 +23,12 @@ STRAIGHT = 0.88  # the correlation of two lines
 LINEAR_KURTOSIS, STACKED_KURTOSIS = 3.5, 2.1
 LIKELY = 0.5  # a region's score from which it gets every attempt
 # Modules in a code of so many characters, for the formats of which a part, or a part of another, can pass as whole.
-LENGTHS = {"ITF": lambda count: 8 * count + 8, "EAN8": lambda _: 67, "UPCE": lambda _: 51}
+LENGTHS = {
+    "ITF": lambda count: 8 * count + 8,
+    "Code128": lambda count: 11 * count + 35,
+    "EAN8": lambda _: 67,
+    "UPCE": lambda _: 51,
+}
 
 
 class Bars:
@@ -122,12 +128,13 @@ def _mixed(corners: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndar
 
 
 def is_whole(pyramid: Pyramid, reading: Reading, quad: np.ndarray) -> bool:
-    """Whether the quiet zones at both ends are free of bars. For ITF, which has no fixed length, they must be seen."""
-    if reading.format not in LENGTHS:
+    """Whether the quiet zones at both ends are free of bars. Where a code has no fixed length, they must be seen."""
+    is_sure_128 = reading.format == "Code128" and reading.confidence == 1  # its stop was matched, not guessed
+    if reading.format not in LENGTHS or is_sure_128:
         return True
     modules = LENGTHS[reading.format](len(reading.text))
     module, frame = sides(quad)[0] / modules, quad_of_xyxy(0, 0, *pyramid.size)
-    if reading.format == "ITF" and cover(grown(quad, 3.5 * module, -0.45 * sides(quad)[1]), frame) < 0.9999:
+    if reading.format not in RETAIL and cover(grown(quad, 3.5 * module, -0.45 * sides(quad)[1]), frame) < 0.9999:
         return False
     lines = cut(pyramid, grown(quad, 5 * module, 0), (2 * (modules + 10), 9), grey=True, shrink=module / 2)
     inside = lines[:, 10:-10].std(axis=1)

@@ -98,7 +98,11 @@ class CodeReading:
 
 
 def _region_of(code: Detection) -> Region:
-    return Region("code", code.quad, bars=code.format in BARS)
+    """With a module that is guessed from the payload's length, for when it is read again."""
+    count = len(code.text or "")
+    if code.format in LINEAR:
+        return Region("code", code.quad, module=sides(code.quad)[0] / (8 * count + 20), bars=True)
+    return Region("code", code.quad, module=math.sqrt(area(code.quad) / (14 * count + 300)), bars=code.format in BARS)
 
 
 def _is_explained(region: Region, found: list[Detection]) -> bool:
