@@ -9,7 +9,7 @@ from helpers import ROOT, cli, code, placed, require, require_reader, rotated, s
 
 from vision_text import Detection, Pipeline, Reading, Region, UsageError, read, reader
 from vision_text.core.formats import parse_formats
-from vision_text.core.geometry import cover, quad_of_xyxy
+from vision_text.core.geometry import cover, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.codes.seeds import MEAN_RUN, seed_at
 from vision_text.reading.codes import symbologies as s
@@ -298,3 +298,11 @@ def test_no_part_of_a_blurred_code_128_is_reported(codes):
     assert texts(codes.read(image)) == ["44129799"]
     for cut in range(140, 280, 7):
         assert not texts(codes.read(image[:, :cut])) + texts(codes.read(image[:, cut - 50 :])), cut
+
+
+def test_a_barcode_is_counted_once_though_at_first_only_its_top_is_in_view():
+    scene = rotated(placed(barcode("70158608", "Code128"), (700, 200), (1400, 540)), 5)
+    frames = (scene[:, step : step + 800] for step in range(140, 260, 6))
+    results = list(Pipeline(only="code").run(frames))
+    assert [event.text for result in results for event in result.events if event.type != "left"] == ["70158608"]
+    assert min(sides(found.quad)[1] for result in results for found in result.detections) > 130

@@ -76,9 +76,8 @@ class Bars:
         image = cv2.remap(self._pyramid.grey[level], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
         def to_frame(corners: np.ndarray) -> np.ndarray:
-            return self._between(
-                *(corners[ends, 0].mean() / width * (1 + 2 * extra) - extra for ends in ([0, 3], [1, 2]))
-            )
+            start, stop = (corners[ends, 0].mean() / width * (1 + 2 * extra) - extra for ends in ([0, 3], [1, 2]))
+            return _between(self._quad, start, stop)
 
         return View(cv2.resize(image, (width, count), interpolation=cv2.INTER_AREA), to_frame, line_spacing=1)
 
@@ -113,12 +112,19 @@ class Bars:
             image, lambda corners: (corners + np.array([left, top], np.float32)) * scale, 2 * self.module / scale
         )
 
-    def _between(self, start: float, stop: float) -> np.ndarray:
-        """The bars between two shares of the length. A code that runs backwards is upside down."""
-        down = np.array([0, 0, 1, 1] if start < stop else [1, 1, 0, 0], np.float32)
-        return np.column_stack(
-            [_mixed(axis, np.array([start, stop, stop, start], np.float32), down) for axis in self._quad.T]
-        )
+
+def spanned(bars: np.ndarray, quad: np.ndarray) -> np.ndarray:
+    """A reader gives only the scan lines that it read. Within the located `bars`, this is their full height."""
+    if cover(quad, bars) < 0.5 or sides(quad)[1] > 0.9 * sides(bars)[1]:
+        return quad
+    ends = transformed((quad[:2] + quad[:1:-1]) / 2, np.linalg.inv(crop_to_frame(bars, (1, 1))))
+    return _between(bars, *ends[:, 0])
+
+
+def _between(bars: np.ndarray, start: float, stop: float) -> np.ndarray:
+    """The bars between two shares of their length. A code that runs backwards is upside down."""
+    across, down = np.array([[start, stop, stop, start], [0, 0, 1, 1] if start < stop else [1, 1, 0, 0]], np.float32)
+    return np.column_stack([_mixed(axis, across, down) for axis in bars.T])
 
 
 def _mixed(corners: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:

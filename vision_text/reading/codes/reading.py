@@ -16,7 +16,7 @@ from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
 from vision_text.reading.codes.attempts import ON_BARS, ON_MATRIX
-from vision_text.reading.codes.bars import Bars, is_whole
+from vision_text.reading.codes.bars import Bars, is_whole, spanned
 from vision_text.reading.codes.corners import refined
 from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix
 from vision_text.reading.codes.payloads import detection
@@ -123,6 +123,7 @@ def _credible(
         corners = np.array(reading.quad, np.float32)
         quad = view.to_frame(corners)
         if reading.format in LINEAR:
+            quad = spanned(region.quad, quad) if region and region.bars else quad
             is_sound = sides(corners)[1] >= (AGREEING - 1) * view.line_spacing and is_whole(pyramid, reading, quad)
         else:  # the smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code
             is_sound = reading.format != "MicroQRCode" or (region is not None and cover(region.quad, quad) >= 0.2)
@@ -136,10 +137,15 @@ def _credible(
     ]
 
 
+def _fit(region: Region, code: Detection) -> float:
+    """A strip of a barcode says the same as all of it, so there the largest is the best."""
+    return area(code.quad) if code.format in LINEAR else cover(region.quad, code.quad)
+
+
 def _each_once(readings: Readings) -> Readings:
     """A code that several regions show stays with the one that fits it best."""
     pairs = [(region, each) for region, found in readings.items() for each in found]
-    pairs.sort(key=lambda pair: (pair[1].text is None, -cover(pair[0].quad, pair[1].quad)))
+    pairs.sort(key=lambda pair: (pair[1].text is None, -_fit(*pair)))
     once: Readings = {region: [] for region in readings}
     for (region, each), is_shown in zip(pairs, unhidden([each.quad for _, each in pairs], 0.5), strict=True):
         once[region] += [each] * int(is_shown)
