@@ -23,6 +23,7 @@ from vision_text.tracking.occlusion import ground_of, is_piece
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import TRANSITIONS, State
 from vision_text.tracking.template import CHANGED, Fit, Template
+from vision_text.tracking.tracker import vote
 from vision_text.tracking.updating import Updating
 from vision_text.tracking.votes import SURE, Votes
 
@@ -232,3 +233,9 @@ def test_a_passer_by_crosses_the_ground_and_new_text_does_not(after, is_crossed,
 )
 def test_pieces_of_a_line(text, is_a_piece):
     assert is_piece(text, "GATE 57 OPEN") == is_a_piece
+
+
+def test_a_barcode_that_is_read_at_two_heights_is_one_track():
+    bars = [Detection("code", "4711", 1.0, shifted(LINE, by), format="Code128") for by in (0, 40j)]
+    readings = {Region("code", each.quad): [each] for each in bars}
+    assert len(vote(readings, [], Pyramid(VIEW), scene_at(), Memory())[0]) == 1

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from vision_text.core.formats import LINEAR
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy
+from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.tracking.association import OVERLAP, Sighting, associated
@@ -22,6 +23,7 @@ from vision_text.tracking.schedule import search_mask
 from vision_text.tracking.states import PATIENCE, Signal, State
 from vision_text.tracking.track import Track
 from vision_text.tracking.updating import Updating
+from vision_text.tracking.votes import content
 
 
 def follow(frame: Frame, pyramid: Pyramid, past: Memory) -> tuple[list[Track], np.ndarray | None, Scene]:
@@ -82,7 +84,17 @@ def _updated(tracks: list[Track], sightings: list[Sighting], empty: list[Region]
         else:
             updated.append(updating.unread(track, track in tried))
         new += own
-    return updated + [updating.started(sighting, _likely_motion(sighting, updated)) for sighting in new]
+    for sighting in new:
+        if not any(_is_repeat(sighting.reading, track) for track in updated):
+            updated.append(updating.started(sighting, _likely_motion(sighting, updated)))
+    return updated
+
+
+def _is_repeat(reading: Detection, track: Track) -> bool:
+    """A barcode may be read at several heights, each with a quad of its own."""
+    if reading.format not in LINEAR or track.unseen or content(reading) != content(track.reading):
+        return False
+    return cover(track.quad, grown(reading.quad, 0, sides(reading.quad)[0] / 10)) > 0.1
 
 
 def _likely_motion(sighting: Sighting, tracks: list[Track]) -> Motion:
