@@ -16,7 +16,7 @@ import zxingcpp
 from imageio_ffmpeg import get_ffmpeg_exe
 from PIL import Image, ImageDraw, ImageFont
 
-from vision_text import ReaderUnavailable
+from vision_text import ReaderUnavailable, UsageError
 from vision_text.reading.registry import load_reader
 from vision_text.sample import URL
 
@@ -37,10 +37,10 @@ def require_program(name):
     return shutil.which(name)
 
 
-def require_reader(name):
+def require_reader(name, **settings):
     try:
-        load_reader(name, {}, {})
-    except ReaderUnavailable as error:
+        load_reader(name, {}, settings)
+    except (ReaderUnavailable, UsageError) as error:
         require(False, error)
 
 

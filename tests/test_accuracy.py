@@ -3,9 +3,12 @@
 import json
 import os
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from helpers import cli, records, texts
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import Pipeline
@@ -28,8 +31,13 @@ def test_every_labelled_set_has_floors(data):
 
 
 @pytest.mark.parametrize("name", [name for name in FLOORS if "settings" in FLOORS[name]])
-def test_a_labelled_set_keeps_its_figures(name, data, scorer):
+def test_a_labelled_set_keeps_its_figures(name, data, scorer, tmp_path):
     folder = data / "dev" / name
+    if name == "turned":
+        subprocess.run(
+            [sys.executable, data.parent / "bench" / "derive.py", name, data / "dev" / "signs", tmp_path], check=True
+        )
+        folder = tmp_path
     with Pipeline(**FLOORS[name]["settings"]) as pipeline:
         results = [result.to_dict() for result in pipeline.run(folder)]
     figures = scorer["score"](scorer["load"](folder / "truth.jsonl"), results)
@@ -44,6 +52,21 @@ def test_all_that_passes_the_camera_is_counted_once(data, tmp_path, monkeypatch)
     figures = {}
     with Pipeline() as pipeline:
         for name, truth in json.loads((tmp_path / "truth.json").read_text()).items():
-            records = [result.to_dict() for result in pipeline.run(tmp_path / f"{name}.mp4")]
-            figures[name] = streams["judged"](records, **truth)
+            written = [result.to_dict() for result in pipeline.run(tmp_path / f"{name}.mp4")]
+            figures[name] = streams["judged"](written, **truth)
     assert not any(misses(limits["least"] | limits["most"] | each, limits) for each in figures.values()), figures
+
+
+def test_a_video_without_text_gives_none(data):
+    assert not [text for result in Pipeline(only="text").run(data / "video" / "no-text.mp4") for text in texts(result)]
+
+
+def test_the_reported_cases_are_right(data):
+    folder, wrong = data.parent / "cases", {}
+    for case in records(folder / "expected.jsonl"):
+        is_video = case["file"].endswith(".mp4")
+        done = records(cli("video" if is_video else "image", folder / case["file"], *case["args"], "--jsonl", "-"))
+        told = [each for record in done for each in record["events" if is_video else "detections"]]
+        if (found := [each["text"] for each in told if each.get("type") != "left"]) != case["expected"]:
+            wrong[case["file"]] = found
+    assert not wrong

@@ -6,7 +6,7 @@ from helpers import rotated, sign, system_font, texts
 from vision_text_models import FOLDER
 
 from vision_text import InputError, Pipeline, UsageError, read
-from vision_text.reading.glance import _chance
+from vision_text.reading.text.network import _chance, spelling
 
 
 def by_whom(result):
@@ -72,3 +72,11 @@ def test_the_chance_of_a_text_sums_every_way_to_spell_it(spelt):
     path = np.array([0, *(each for sign in spelt for each in (sign, 0))])
     expected = sum(chances[range(6), way].prod() for way in ways)
     assert _chance(np.log(chances), path, np.zeros(len(path))) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "spelt"),
+    [("Größe 5€", "Gr\ufffde 5\ufffd"), ("Việt", "Vi\ufffct"), ("Вход", "Bxo\ufffc"), ("北京 1100", "\ufffd 1100")],
+)
+def test_runs_of_what_it_lacks_are_spelt_as_one_sign(text, spelt):
+    assert spelling(text) == spelt

@@ -97,7 +97,7 @@ def test_what_is_not_a_frame_is_refused(frame, pipeline):
         ({"roi": "1,2,3"}, "region of interest"),
         ({"match": "("}, "regular expression"),
         ({"formats": "qr,morse"}, "no code format 'morse'"),
-        ({"lang": "ru"}, "--reader tesseract"),
+        ({"lang": "ru", "readers": "rapidocr"}, "--reader tesseract"),
         ({"reader_options": {"rapidocr": {"speed": 1}}}, "no option 'speed'"),
         ({"reader_options": {"zbar": {"a": 1}}}, "not in use"),
         ({"threads": 0}, "one thread"),

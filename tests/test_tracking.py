@@ -114,7 +114,8 @@ def test_a_still_scene_is_read_once_and_seldom_searched():
     tap = stage("pending search")(lambda pending, search: work.append((len(pending), search is None or search.any())))
     results, _ = watch([on_wall("GATE 12")] * 60, stages=[tap], only="text")
     assert texts(results[-1]) == ["GATE 12"]
-    assert np.array_equal(np.sum(work, axis=0), (1, 1))
+    assert all(work[0])
+    assert not np.any(work[1:])
 
 
 def test_a_dense_scene_is_read_at_once():

@@ -1,15 +1,15 @@
 import json
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from helpers import cli, require, sign, texts
+from helpers import cli, require, require_reader, sign, texts
 from vision_text_models import FOLDER
 
 from vision_text import InputError, Pipeline, read
+from vision_text.core.geometry import quad_of_xyxy
 from vision_text.locating.cascade import ARRAYS, Cascade
 from vision_text.training import cascades
 from vision_text.training.labels import mixed, read_truth
@@ -68,10 +68,40 @@ def test_the_line_network_trains_and_loads(folder, here):
 
 def test_the_glance_network_trains_and_loads(folder, here):
     require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
-    require(Path("/usr/share/dict/words").exists(), "a word list, such as Debian's wamerican")
     cli("train", "glance", folder, "-o", "glance.onnx", "--steps", 3)
     found = read(sign("Museum"), reader_options={"glance": {"model": "glance.onnx"}}).detections
     assert [(each.text, each.reader) for each in found] == [("Museum", "rapidocr")]
+
+
+@pytest.mark.parametrize("model", ["lines", "glance"])
+def test_a_network_that_is_trained_further_keeps_what_it_knew(model, folder, here):
+    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    cli("train", model, folder, "-o", "new.onnx", "--start", FOLDER / f"{model}.onnx", "--scenes", 8, "--steps", 2)
+    glance = {"readers": "glance", "reader_options": {"glance": {"model": "new.onnx"}}}
+    assert texts(read(sign("Museum"), **{"model": "new.onnx"} if model == "lines" else glance)) == ["Museum"]
+
+
+def test_fitted_confidences_are_used_and_tell_a_clear_line_from_a_blur(folder, here):
+    require(find_spec("torch"), "the train-networks extra")
+    require_reader("tesseract")
+    cli("train", "confidence", folder, "-o", "mine.json", "--scenes", 15)
+    (ours,), (mine,) = (read(sign("Museum"), **model).detections for model in ({}, {"model": "mine.json"}))
+    blurred = read(cv2.blur(sign("Museum", 16), (5, 5)), model="mine.json", min_confidence=0).detections
+    assert ours.confidence != mine.confidence > max([0.5, *(each.confidence for each in blurred)])
+
+
+def test_relabelling_spells_the_labels_and_marks_what_they_leave_out(here):
+    image = sign("Open, daily\n\n7")
+    cv2.imwrite("a.png", image)
+    x, y, width, height = cv2.boundingRect(255 - image[:180, :, 0])
+    label = {"kind": "text", "text": "OPEN DAILY", "quad": quad_of_xyxy(x, y, x + width, y + height).tolist()}
+    (here / "truth.jsonl").write_text(2 * (json.dumps({"source": "a.png", "detections": [label]}) + "\n"))
+    cli("relabel", ".", "-o", "new", "--held-out", "held")
+    for name in ("new", "held"):
+        ((path, (line, *others)),) = read_truth(here / name)
+        assert (path.resolve(), line.text, line.is_exact) == (here / "a.png", "Open, daily", True)
+        assert any(each.ignore and cv2.pointPolygonTest(each.quad, (320, 240), False) > 0 for each in others)
+    assert "has labels already" in cli("relabel", ".", "-o", ".", status=2).stderr
 
 
 def test_evaluate_gives_the_measures_of_the_thesis(folder, here):
@@ -111,10 +141,10 @@ def test_a_bad_label_is_named_with_its_line(row, cause, tmp_path):
 
 
 def test_the_shipped_models_are_small_and_have_cards():
-    models = [*FOLDER.glob("*.npz"), *FOLDER.glob("*.onnx")]
+    models = [*FOLDER.glob("*.npz"), *FOLDER.glob("*.onnx"), *FOLDER.glob("*.json")]
     assert sum(path.stat().st_size for path in models) < 5_000_000
     assert all(f"vision-text train {path.stem} " in path.with_suffix(".md").read_text() for path in models)
-    assert len(models) == 5
+    assert len(models) == 8
 
 
 @pytest.mark.parametrize("field", range(11))
@@ -137,14 +167,14 @@ def test_a_cascade_of_impossible_shape_is_refused(change, tmp_path):
 
 
 def test_foreign_and_cut_model_files_are_refused(photo, here):
-    from vision_text_plugins.rapidocr import _bundled_model
+    from vision_text_plugins.rapidocr import bundled_model
 
     np.savez("pickled.npz", header=np.array([{}]))
     np.savez(
         "future.npz",
         **dict(np.load(FOLDER / "text.npz")) | {"header": '{"format": "vision-text cascade", "version": 9}'},
     )
-    for name in ("text.npz", "lines.onnx"):
+    for name in ("text.npz", "lines.onnx", "confidence.json"):
         (here / name).write_bytes((FOLDER / name).read_bytes()[:5000])
     for path in (
         "pickled.npz",
@@ -153,8 +183,10 @@ def test_foreign_and_cut_model_files_are_refused(photo, here):
         "lines.onnx",
         "gone.npz",
         "gone.onnx",
+        "gone.json",
+        "confidence.json",
         photo,
-        _bundled_model(),
+        bundled_model("rec"),
     ):
         with pytest.raises(InputError, match="version 9" if path == "future.npz" else str(path)):
             Pipeline(model=path)

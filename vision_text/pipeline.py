@@ -161,10 +161,8 @@ class Pipeline:
 
     def prepare(self) -> None:
         """Loads the engines and kernels now, so that the first frames of a live stream are not late."""
-        retrying = reader(kind="code")(lambda _crop: None)  # so that every retry is made
-        with Pipeline(
-            only=self.settings.only, model=self.settings.model, readers=["none", retrying], threads=1
-        ) as rehearsal:
+        failing = [reader(kind)(lambda _crop: None) for kind in ("text", "code")]  # so that every retry is made
+        with Pipeline(only=self.settings.only, model=self.settings.model, readers=failing, threads=1) as rehearsal:
             for image in sample_frames(2):
                 rehearsal.process(image)
         mended(np.ones((16, 16), bool))  # the sample has no Data Matrix, and no barcode

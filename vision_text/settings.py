@@ -25,7 +25,7 @@ class Settings:
     match: str | None = None
     lang: Sequence[str] = ()  # ISO 639-1 codes
     formats: Sequence[str] = ()
-    min_confidence: float = 0.5
+    min_confidence: float | None = None
     model: Sequence[str | PathLike[str]] = ()
     threads: int | None = None
     debug: str | PathLike[str] | None = None
@@ -43,11 +43,16 @@ class Settings:
             given[name] = given[name] if isinstance(given[name], list | tuple) else [given[name]]
         return cls(**given)
 
+    @property
+    def least_confidence(self) -> float:
+        """For all but lines of text, which have a default of their own."""
+        return 0.5 if self.min_confidence is None else self.min_confidence
+
     def __post_init__(self) -> None:
         self.formats = parse_formats(self.formats) or DEFAULT
         if self.preset not in PRESETS:
             raise UsageError(f"there is no preset {self.preset!r}; there are: {', '.join(PRESETS)}")
-        if not 0 <= self.min_confidence <= 1:
+        if not 0 <= self.least_confidence <= 1:
             raise UsageError("the least confidence must be between 0 and 1")
         if self.threads is not None and self.threads < 1:
             raise UsageError("there must be one thread or more")

@@ -4,6 +4,7 @@ Only the model file is taken from the `rapidocr` package. Importing it would add
 handler, and its decoder hides the probabilities that `allow` needs.
 """
 
+import math
 from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import groupby
@@ -16,7 +17,6 @@ import numpy as np
 
 from vision_text import ReaderUnavailable, Reading, UsageError, onnx_session, reader
 
-BUNDLED_MODEL = "models/PP-OCRv6_rec_small.onnx"
 LANGUAGES = {  # whose letters the bundled model has
     *("af", "ca", "cs", "cy", "da", "de", "en", "es", "et", "eu", "fi", "fr", "ga", "gl", "hr", "hu", "id", "is"),
     *("it", "ja", "la", "lt", "lv", "ms", "mt", "nl", "no", "pl", "pt", "ro", "sk", "sl", "sq", "sv", "sw", "tr", "zh"),
@@ -24,8 +24,7 @@ LANGUAGES = {  # whose letters the bundled model has
 HEIGHT = 48
 STEP = 8  # pixels of width for each output
 SQUEEZE = 0.8  # of the width; the time goes with it, and the accuracy barely does
-FAINT_SPACE = 0.08  # the model is shy of spaces
-DOUBTFUL_END = 0.6  # the chance below which a character at an end is dropped
+SHYNESS = 16  # by which the model understates the odds of a space
 LOOKALIKES = ("0Oo〇○。", "1lI|丨")
 PLAUSIBLE = 0.02  # an allowed character replaces a forbidden one only if it was at least this likely
 
@@ -42,7 +41,7 @@ class RapidOcr:
                 f"reader rapidocr cannot read the language {lacking[0]!r}: use --reader tesseract, "
                 "or give it a model for that script with --reader-option rapidocr.model=FILE"
             )
-        self._path, self._allow = Path(model) if model else _bundled_model(), allow
+        self._path, self._allow = Path(model) if model else bundled_model("rec"), allow
         self._lock = Lock()
         self._session: Any = None
         if model:
@@ -72,33 +71,29 @@ class RapidOcr:
         width = STEP * max(4, round(crop.shape[1] * HEIGHT / crop.shape[0] * SQUEEZE / STEP))
         pixels = cv2.resize(crop, (width, HEIGHT), interpolation=cv2.INTER_AREA).transpose(2, 0, 1)[None]
         feed = {self._session.get_inputs()[0].name: pixels.astype(np.float32, order="C") / 127.5 - 1}
-        words = self._words(self._session.run(None, feed)[0][0])
-        if not words:
-            return None
-        # Empty text with a high confidence says that the line is upright, and holds nothing that is allowed.
-        spelt = [word for word in words if all(sign for sign, _ in word)]
-        mean = float(np.mean([chance for word in spelt or words for _, chance in word]))
-        # The model is overconfident: below a mean of 0.8, which the cube makes a half, most readings are noise.
-        text = " ".join("".join(sign for sign, _ in word) for word in spelt)
-        return Reading(text.replace("°℃", "°C"), min(1.0, mean**3))  # it tends to read that ring twice
+        signs, complete = self._decoded(self._session.run(None, feed)[0][0])
+        text, chance = "".join(sign for sign, _ in signs), complete * math.prod(chance for _, chance in signs)
+        return Reading(text.replace("°℃", "°C"), min(1.0, chance)) if text else None  # it tends to read that ring twice
 
-    def _words(self, chances: np.ndarray) -> list[list[Sign]]:
-        """Greedy CTC decoding. A character that is not allowed, and has no likely substitute, is empty."""
+    def _decoded(self, chances: np.ndarray) -> tuple[list[Sign], float]:
+        """Greedy CTC decoding, and the chance that nothing is missing between its characters."""
         best, previous = chances.argmax(axis=1), 0
         signs: list[Sign] = []
-        for index, run in groupby(range(len(best)), best.__getitem__):
-            if index:
-                step = max(run, key=chances[:, index].__getitem__)
-                if signs and chances[previous:step, -1].max() > FAINT_SPACE:
-                    signs.append((" ", 1.0))
+        complete, last = 1.0, 0
+        for index, run in [*((index, [*run]) for index, run in groupby(range(len(best)), best.__getitem__)), (-1, [])]:
+            if index in (0, len(self._alphabet) - 1):  # a blank or a space
+                continue
+            step = max(run, key=chances[:, index].__getitem__, default=len(best))
+            between = chances[previous:step]
+            complete *= float(between[:, [*{0, -1, index, last}]].sum(axis=1).min(initial=1))
+            if signs and run and (space := float(between[:, -1].max())) > 0:
+                odds = SHYNESS * space / (SHYNESS * space + 1 - space)
+                signs += [(" ", odds)] * (odds > 0.5)
+                complete *= max(odds, 1 - odds)
+            if run:
                 signs.append(self._restricted(self._alphabet[index], chances[step], index))
-                previous = step
-        # What the crop's ends show of a neighbour or a frame comes out as a doubtful character.
-        # A digit stays, as a number without it would look just as right. So does a degree's unit, which has two forms.
-        for end in (0,) if "°" in [sign for sign, _ in signs[-2:]] else (0, -1):
-            if len(signs) > 3 and signs[end][0] and not signs[end][0].isdigit() and signs[end][1] < DOUBTFUL_END:
-                del signs[end]
-        return [list(word) for is_space, word in groupby(signs, lambda sign: sign[0].isspace()) if not is_space]
+            previous, last = step, index
+        return signs, complete
 
     def _restricted(self, sign: str, chances: np.ndarray, index: int) -> Sign:
         if self._allow is None:
@@ -108,11 +103,12 @@ class RapidOcr:
         if sign in self._allow or sign.isspace():
             return sign, chance
         substitute = max(self._allowed, key=chances.__getitem__, default=0)
-        return self._alphabet[substitute] if chances[substitute] >= PLAUSIBLE else "", chance
+        return self._alphabet[substitute] if chances[substitute] >= PLAUSIBLE else sign, chance
 
 
-def _bundled_model() -> Path:
-    package = find_spec("rapidocr")
-    if not (package and package.origin and (path := Path(package.origin).parent / BUNDLED_MODEL).exists()):
+def bundled_model(task: str) -> Path:
+    """The file of the recogniser, "rec", or of the detector, "det"."""
+    package, name = find_spec("rapidocr"), f"models/PP-OCRv6_{task}_small.onnx"
+    if not (package and package.origin and (path := Path(package.origin).parent / name).exists()):
         raise ReaderUnavailable("reader rapidocr needs its engine: pip install 'rapidocr>=3.10,<3.11'")
     return path

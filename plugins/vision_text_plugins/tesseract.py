@@ -1,5 +1,6 @@
 """Tesseract: in this process through tesserocr where that is installed, otherwise as a program."""
 
+import math
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ import numpy as np
 
 from vision_text import ReaderUnavailable, Reading, UsageError, reader
 
-INSTALL = "apt install tesseract-ocr (or: brew install tesseract)"
+BREW = "brew install tesseract tesseract-lang"
 LANGUAGE_TABLE = """
     af:afr ar:ara bg:bul bn:ben ca:cat cs:ces cy:cym da:dan de:deu el:ell en:eng es:spa et:est eu:eus fa:fas
     fi:fin fr:fra ga:gle gl:glg he:heb hi:hin hr:hrv hu:hun id:ind is:isl it:ita ja:jpn ko:kor la:lat lt:lit
@@ -33,14 +34,14 @@ class Tesseract:
     def __init__(
         self, image: str = "grey", psm: int = ONE_LINE, allow: str | None = None, lang: Sequence[str] = ("en",)
     ) -> None:
+        names = [LANGUAGES.get(code, code) for code in lang]
         if not shutil.which("tesseract"):
-            raise ReaderUnavailable(f"reader tesseract needs its engine: {INSTALL}")
+            packages = " ".join(["tesseract-ocr", *(_package(name) for name in names if name != "eng")])
+            raise ReaderUnavailable(f"reader tesseract needs its engine: apt install {packages} (or: {BREW})")
         listing = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True, check=True).stdout
         heading, *installed = listing.splitlines()
-        names = [LANGUAGES.get(code, code) for code in lang]
         if lacking := [name for name in names if name not in installed]:
-            package = "tesseract-ocr-" + lacking[0].replace("_", "-")
-            raise UsageError(f"reader tesseract lacks the language {lacking[0]!r}: apt install {package}")
+            raise UsageError(f"reader tesseract lacks the language {lacking[0]!r}: apt install {_package(lacking[0])}")
         folder = re.search(r'"(.*)"', heading)  # tesserocr's wheels do not know where the system keeps its data
         self._data = folder[1] if folder and find_spec("tesserocr") else None
         self.image, self._psm, self._allow, self._lang = image, int(psm), allow, "+".join(names)
@@ -55,14 +56,8 @@ class Tesseract:
                 words = [
                     new if _differs_little(old[0], new[0]) else old for old, new in zip(words, mended, strict=True)
                 ]
-        # Frames and edges at the ends of a crop come out as doubtful punctuation.
-        words = [(word, score) for word, score in words if score > 10 and (score > 85 or re.search(r"\w", word))]
-        if not words:
-            return None
-        confidence = np.average([score for _, score in words], weights=[len(word) for word, _ in words]) / 100
-        return Reading(
-            " ".join(word for word, _ in words), float(confidence**0.5)
-        )  # its scores run low: most words above 25 are right
+        chance = math.prod(max(score, 0) / 100 for _, score in words)
+        return Reading(" ".join(word for word, _ in words), chance) if words else None
 
     def _words(self, crop: np.ndarray, whitelist: str) -> Words:
         return self._in_process(crop, whitelist) if self._data else self._by_command(crop, whitelist)
@@ -86,6 +81,10 @@ class Tesseract:
         table = subprocess.run(command, input=picture, capture_output=True, check=True, env=alone).stdout.decode()
         rows = (row.split("\t") for row in table.splitlines()[1:])
         return [(row[11], float(row[10])) for row in rows if len(row) > 11 and row[11].strip()]
+
+
+def _package(language: str) -> str:
+    return "tesseract-ocr-" + language.replace("_", "-")
 
 
 def _differs_little(old: str, new: str) -> bool:

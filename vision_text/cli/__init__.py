@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from vision_text.cli import demo, doctor, evaluate, image, live, readers, train, video
+from vision_text.cli import demo, doctor, evaluate, image, live, readers, relabel, train, video
 from vision_text.cli.console import complain, start_logging
 from vision_text.core.errors import UsageError, VisionTextError, is_out_of_memory
 
@@ -23,6 +23,7 @@ COMMANDS = (
     image.image,
     video.video,
     live.live,
+    relabel.relabel,
     train.train,
     evaluate.evaluate,
     readers.readers,

@@ -39,9 +39,12 @@ def _settings(
         str | None, Option(metavar="NAMES", help="Only these codes: qr, datamatrix, aztec, pdf417, 1d, ean13 ...")
     ] = None,
     min_confidence: Annotated[
-        float | None, Option(metavar="0..1", help="Drop readings below it.  [default: 0.5]")
+        float | None,
+        Option(metavar="0..1", help="Drop readings below it, and not only those that are likely to be wrong."),
     ] = None,
-    model: Annotated[list[Path] | None, Option(metavar="FILE", help="Your own cascade or line network.")] = None,
+    model: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Your own cascade, line network or confidence.")
+    ] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Threads for locating and reading.")] = None,
     debug: Annotated[Path | None, Option(metavar="DIR", help="Write what each stage saw and passed on.")] = None,
 ) -> dict[str, Any]:

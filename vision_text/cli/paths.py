@@ -34,6 +34,7 @@ BY_SUFFIX = {
     ".srt": Kind("a file of SRT subtitles", rb"\A(\xef\xbb\xbf)?\s*\d+\s+[\d:,]+ -->"),
     ".vtt": Kind("a file of WebVTT subtitles", rb"\A(\xef\xbb\xbf)?WEBVTT"),
     ".npz": Kind("a cascade", rb"header\.npy"),
+    ".json": Kind("a file of vision-text's confidence models", rb"vision-text confidence"),
     ".onnx": Kind("a network of vision-text's", rb"vision-text \w+"),
 }
 

@@ -3,12 +3,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+SUFFIXES = {"lines": ".onnx", "glance": ".onnx", "scanline": ".onnx", "confidence": ".json"}  # all others are cascades
+
 
 def train(
     model: Annotated[
         str,
         Argument(
-            help="text, code, code-bars, classic, lines, glance, scanline, or a kind.",
+            help="text, code, code-bars, classic, lines, glance, confidence, scanline, or a kind.",
         ),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model: .npz, or .onnx for a network.")],
@@ -16,6 +18,7 @@ def train(
     seed: Annotated[int, Option(min=0, help="Fixes every random choice.")] = 0,
     scenes: Annotated[int | None, Option(min=0, metavar="N", help="Synthetic scenes to add.")] = None,
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Networks: steps of training.")] = None,
+    start: Annotated[Path | None, Option(metavar="FILE", help="lines, glance: a network to train further.")] = None,
     positives: Annotated[int | None, Option(min=100, metavar="N", help="Cascades: windows of each class.")] = None,
     stages: Annotated[str | None, Option(metavar="N,N,...", help="Cascades: the trees of each stage.")] = None,
     depth: Annotated[int | None, Option(min=1, max=8, help="Cascades: of the trees; 1 gives stumps.")] = None,
@@ -34,20 +37,21 @@ def train(
     from vision_text.cli.paths import check_outputs
     from vision_text.core.errors import UsageError
 
-    is_network = model.lower() in ("lines", "glance", "scanline")
-    if output.suffix != (suffix := ".onnx" if is_network else ".npz"):
+    if output.suffix != (suffix := SUFFIXES.get(model.lower(), ".npz")):
         raise UsageError(f"{output}: the name of this model must end in {suffix}")
     if stages and not all(count.isdecimal() and int(count) for count in stages.split(",")):
         raise UsageError(f"--stages takes numbers of trees such as 4,8,16, not {stages!r}")
     if not folders and model.lower() != "scanline":
         raise UsageError(f"the model {model} needs one folder of labelled pictures or more")
-    check_outputs([], [output])
+    if start and not (model.lower() in ("lines", "glance") and start.is_file()):
+        raise UsageError(f"--start takes the file of a line or glance network, to train one of its kind, not {start}")
+    check_outputs([start] if start else [], [output])
     changes = {"positives": positives, "depth": depth, "asymmetry": asymmetry, "hit_rate": hit_rate}
     lists = {
         "stages": stages and tuple(map(int, stages.split(","))),
         "families": features and tuple(features.split(",")),
     }
-    with needing_extra("train-networks" if is_network else "train"):
+    with needing_extra("train-networks" if model.lower() in SUFFIXES else "train"):
         from vision_text.training.runs import train_model
 
         train_model(
@@ -57,6 +61,7 @@ def train(
             seed,
             scenes,
             steps,
+            start,
             {k: v for k, v in (changes | lists).items() if v is not None},
         )
     option = f"--reader-option {model.lower()}.model={output}" if model.lower() in ("glance", "scanline") else "--model"

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import area, quad_of_xyxy, sides
+from vision_text.core.geometry import area, quad_of_xyxy, sides, xyxy_of
+from vision_text.core.outlines import extent, rails, resampled
 from vision_text.core.pyramid import Pyramid
 
 LARGE_LEVEL = 4_000_000  # pixels
@@ -49,3 +50,44 @@ def cut(
     image = (pyramid.grey if is_grey else pyramid.colour)[level]
     crop = cv2.warpPerspective(image, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return crop if grey == is_grey else cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
+
+
+def straightened(pyramid: Pyramid, outline: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The line in an outline, upright and straight. Beyond the frame it has the colour of its ground."""
+    length, height = extent(outline)
+    level = pyramid.level_for(np.sqrt(length * height / (size[0] * size[1])) * 1.1)
+    image, points = pyramid.colour[level], outline / np.float32(pyramid.scale(level))
+    smoothing = cv2.INTER_CUBIC if size[1] > 1.5 * height else cv2.INTER_LINEAR
+    left, top, right, bottom = (np.floor(xyxy_of(points)) + np.array([-1, -1, 2, 2])).astype(int).tolist()
+    if min(left, top) < 0 or right > image.shape[1] or bottom > len(image):
+        image, points = (
+            window(image, range(left, right), range(top, bottom)),
+            points - np.array((left, top), np.float32),
+        )
+    if len(outline) == 4:
+        corners = quad_of_xyxy(-0.5, -0.5, size[0] - 0.5, size[1] - 0.5)
+        homography = cv2.getPerspectiveTransform(corners, points - np.float32(0.5))
+        return cv2.warpPerspective(
+            image, homography, size, None, cv2.WARP_INVERSE_MAP | smoothing, cv2.BORDER_REPLICATE
+        )
+    upper, lower = rails(resampled(points - np.float32(0.5), size[0]))
+    sources = upper + (lower - upper) * ((np.arange(size[1], dtype=np.float32) + 0.5) / size[1])[:, None, None]
+    return cv2.remap(image, sources, None, smoothing, borderMode=cv2.BORDER_REPLICATE)
+
+
+def window(image: np.ndarray, xs: range, ys: range) -> np.ndarray:
+    """A part of an image, which may reach beyond its edges."""
+    height, width = image.shape[:2]
+    # Where it lies wholly outside, the nearest pixels give its colour.
+    top, left = min(max(ys.start, 0), height - 1), min(max(xs.start, 0), width - 1)
+    inside = image[top : max(ys.stop, top + 1), left : max(xs.stop, left + 1)]
+    beyond = [max(0, each) for each in (-ys.start, ys.stop - height, -xs.start, xs.stop - width)]
+    whole = bordered(inside, *beyond) if any(beyond) else inside
+    return whole[max(0, ys.start - top) :, max(0, xs.start - left) :][: len(ys), : len(xs)]
+
+
+def bordered(image: np.ndarray, top: int, bottom: int, left: int, right: int) -> np.ndarray:
+    """With margins in the commonest colour of its rim. Repeating the edge would draw out the letters that touch it."""
+    rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+    ground = np.partition(rim, len(rim) // 2, axis=0)[len(rim) // 2].tolist()
+    return cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=ground)

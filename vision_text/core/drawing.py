@@ -29,12 +29,12 @@ def annotated(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
     size = max(13, round(max(image.shape[:2]) / 60))
     colours = [UNREAD_COLOUR if found.text is None else COLOURS.get(found.kind, UNREAD_COLOUR) for found in detections]
     for found, colour in zip(detections, colours, strict=True):
-        corners = np.rint((found.quad - 0.5) * 16).astype(np.int32)
+        corners = np.rint((found.outline - 0.5) * 16).astype(np.int32)
         cv2.polylines(canvas, [corners], True, colour, max(1, size // 8), cv2.LINE_AA, shift=4)
     for found, colour in zip(detections, colours, strict=True):
         text = printable(found.text or found.kind)
         label = _label(text if len(text) <= LONGEST_LABEL else text[:LONGEST_LABEL] + "...", size, colour)
-        left, top = found.quad.min(axis=0).astype(int)
+        left, top = found.outline.min(axis=0).astype(int)
         left = max(0, min(left, canvas.shape[1] - label.shape[1]))
         top = max(0, min(top, len(canvas)) - len(label))
         place = canvas[top : top + len(label), left : left + label.shape[1]]

@@ -3,6 +3,8 @@
 Coordinates are continuous: pixel (0, 0) covers the square from (0, 0) to (1, 1).
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -59,6 +61,10 @@ def area(quad: np.ndarray) -> float:
 
 
 def shared_area(a: np.ndarray, b: np.ndarray) -> float:
+    """Of two quads. Either may also be the outline of a curved line, which is a chain of quads."""
+    if len(a) > 4 or len(b) > 4:
+        chain, other = (a, b) if len(a) > 4 else (b, a)
+        return sum(shared_area(chain[[at, at + 1, -at - 2, -at - 1]], other) for at in range(len(chain) // 2 - 1))
     return max(0.0, cv2.intersectConvexConvex(a, b)[0])
 
 
@@ -68,9 +74,9 @@ def cover(part: np.ndarray, by: np.ndarray) -> float:
 
 
 def reaches_edge(line: np.ndarray, size: tuple[int, int]) -> bool:
-    """Whether a frame of this size may hide a part of the line: a character beyond an end, or a top or a bottom."""
+    """Whether a frame of this size may hide a part of the line: a word beyond an end, or a top or a bottom."""
     height = sides(line)[1]
-    room = grown(line, 0.5 * height, -0.05 * height)
+    room = grown(line, 0.8 * height, -0.05 * height)
     return bool((room < 0).any() or (room > size).any())
 
 
@@ -91,9 +97,13 @@ def touching(xyxy: np.ndarray, others_xyxy: np.ndarray) -> np.ndarray:
     return ((lefts < right) & (tops < bottom) & (rights > left) & (bottoms > top)).nonzero()[0]
 
 
-def unhidden(quads: list[np.ndarray], share: float) -> np.ndarray:
-    """Which quads stay, taken in order, if one goes when those that stayed cover this share of it."""
+def unhidden(quads: list[np.ndarray], share: float, hidden: Callable[[int, int], float] | None = None) -> np.ndarray:
+    """Which quads stay, taken in order, if one goes when those that stayed hide this share of it.
+
+    `hidden` gives that share for the indices of a quad and of one that stayed. By default it is their `cover`.
+    """
     boxes, kept = np.array([xyxy_of(quad) for quad in quads]), np.zeros(len(quads), bool)
-    for index, quad in enumerate(quads):
-        kept[index] = sum(cover(quad, quads[other]) for other in touching(boxes[index], boxes) if kept[other]) < share
+    hidden = hidden or (lambda index, other: cover(quads[index], quads[other]))
+    for index in range(len(quads)):
+        kept[index] = sum(hidden(index, other) for other in touching(boxes[index], boxes) if kept[other]) < share
     return kept

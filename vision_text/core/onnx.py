@@ -29,8 +29,9 @@ def onnx_session(model: str | Path | bytes) -> Any:
 
 
 def own_session(path: Path, kind: dict[str, str]) -> Any:
-    """For one of our networks, whose metadata must give this format and version."""
+    """For one of our networks, whose metadata must give this format, and this version or an earlier one."""
     session = onnx_session(path)
-    if not kind.items() <= session.get_modelmeta().custom_metadata_map.items():
-        raise InputError(f"{path}: not a {kind['format']} network of version {kind['version']}")
+    stated, versions = session.get_modelmeta().custom_metadata_map, range(1, int(kind["version"]) + 1)
+    if stated.get("format") != kind["format"] or stated.get("version") not in map(str, versions):
+        raise InputError(f"{path}: not a {kind['format']} network of version {' or '.join(map(str, versions))}")
     return session

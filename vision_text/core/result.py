@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from vision_text.core.frame import Frame
+from vision_text.core.outlines import unframed
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +19,12 @@ class Region:
     score: float = 1.0  # from 0 to 1
     module: float | None = None  # codes: the estimated side of one module, in pixels
     oriented: bool = False  # text: the quad's top is known to be the text's top
-    bend: float = 0.0  # text: how far the middle of a curved line hangs below the quad's middle, in pixels
+    curve: np.ndarray | None = None  # text: the outline of a curved line, in shares of its quad
     bars: bool = False  # codes: a barcode or a stacked code, whose quad runs across the bars
+
+    @property
+    def outline(self) -> np.ndarray:
+        return unframed(self.quad, self.curve)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,12 @@ class Detection:
     bytes: "Payload | None" = None  # set where the payload is not the text in UTF-8
     partial: bool = False  # the frame's edge, or something in front, may hide a part of the line
     gs1: dict[str, str] | None = None  # of a GS1 code: its values by application identifier
+    curve: np.ndarray | None = field(default=None, repr=False)  # as in Region
+
+    @property
+    def outline(self) -> np.ndarray:
+        """Points along the top as one reads, then back along the bottom. Unless the line is curved, the quad."""
+        return unframed(self.quad, self.curve)
 
     def to_dict(self) -> dict[str, Any]:
         optional: dict[str, Any] = {
@@ -52,6 +63,7 @@ class Detection:
             "track": self.track,
             "reader": self.reader,
             "quad": self.quad.astype(float).round(2).tolist(),
+            **({} if self.curve is None else {"outline": self.outline.astype(float).round(2).tolist()}),
         }
 
 
@@ -73,6 +85,11 @@ class Event:
     bytes: Payload | None = None
     partial: bool = False
     gs1: dict[str, str] | None = field(default=None, compare=False)
+    curve: np.ndarray | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def outline(self) -> np.ndarray:
+        return unframed(self.quad, self.curve)
 
     @classmethod
     def of(cls, what: EventType, found: Detection, since: float) -> "Event":

@@ -9,8 +9,7 @@ from vision_text.presets import common
 from vision_text.presets.common import wired
 from vision_text.presets.parts import Defaults, Parts
 from vision_text.reading.codes.reading import CodeReading
-from vision_text.reading.lines import cluster_crop
-from vision_text.reading.text import TextReading
+from vision_text.reading.text.crops import cluster_crop
 from vision_text.settings import Settings
 
 CASCADES = "classic.npz", "code.npz"
@@ -27,14 +26,13 @@ def stages(parts: Parts, is_tracked: bool) -> list[Stage]:
         raise UsageError(f"{parts.networks[0]}: the classic preset has no line network")
     settings, workers = parts.settings, parts.workers
     text, code = parts.cascades["text"], replace(parts.cascades["code"], per_octave=CODE_LEVELS)
-    read_text = TextReading(parts.readers_of("text"), workers, settings.min_confidence, settings.allow, cluster_crop)
-    read_code = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, settings.formats)
+    read_code = CodeReading(parts.readers_of("code"), workers, settings.least_confidence, settings.formats)
     return [
         common.pyramid_stage(parts, CODE_LEVELS),
         common.integrals_stage(parts),
         wired("text_cascade", "pyramid integrals search", "text_windows", text.scan, workers),
         wired("text_clusters", "text_windows", "text_regions", clusters.text_clusters, text),
-        common.reading_stage(parts, "text", read_text),
+        common.reading_stage(parts, "text", common.text_reading(parts, cluster_crop)),
         wired("code_cascade", "pyramid integrals search", "code_windows", code.scan, workers),
         wired("code_clusters", "code_windows", "code_regions", clusters.code_clusters, code),
         common.reading_stage(parts, "code", read_code),

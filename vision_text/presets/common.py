@@ -10,7 +10,8 @@ import numpy as np
 
 from vision_text.core.errors import InputError
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import grown, reaches_edge, sides
+from vision_text.core.geometry import reaches_edge
+from vision_text.core.outlines import extent, framed, widened
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.core.stage import Stage, stage
@@ -19,7 +20,9 @@ from vision_text.locating.integrals import integrals
 from vision_text.presets.parts import Parts
 from vision_text.reading.codes.captions import without_false_captions
 from vision_text.reading.outcome import gathered, in_reading_order, located
-from vision_text.reading.text import TextReading
+from vision_text.reading.text.confidence import LOCATED
+from vision_text.reading.text.crops import Crop, line_crop
+from vision_text.reading.text.recognition import TextReading
 from vision_text.tracking import schedule, tracker
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.track import Track
@@ -47,7 +50,9 @@ def integrals_stage(parts: Parts, search: str = "search") -> Stage:
 
 def reading_stage(parts: Parts, kind: str, read: Read) -> Stage:
     """Without a reader, the regions are only reported."""
-    read = read if parts.readers_of(kind) else partial(located, parts.settings.min_confidence)
+    read = (
+        read if parts.readers_of(kind) else partial(located, parts.settings.least_confidence, parts.confidence[LOCATED])
+    )
 
     def read_own(pyramid: Pyramid, pending: list[Region]) -> Readings:
         readings = read(pyramid, [region for region in pending if region.kind == kind])
@@ -59,6 +64,13 @@ def reading_stage(parts: Parts, kind: str, read: Read) -> Stage:
         }
 
     return wired(f"read_{kind}", "pyramid pending", f"{kind}_readings", read_own)
+
+
+def text_reading(parts: Parts, crop: Crop = line_crop) -> TextReading:
+    settings, readers = parts.settings, parts.readers_of("text")
+    return TextReading(
+        readers, parts.workers, settings.min_confidence, settings.allow, crop, parts.glance_network, parts.confidence
+    )
 
 
 def object_stages(parts: Parts) -> list[Stage]:
@@ -124,9 +136,9 @@ def placed(roi: Any, margin: float, found: list[Placed]) -> list[Placed]:
     """In the frame's pixels. A line's outline gets room for its tallest letters."""
 
     def moved(each: Placed) -> Placed:
-        room = margin * sides(each.quad)[1]
-        quad = grown(each.quad, room, room) if each.kind == "text" else each.quad
-        return replace(each, quad=quad + np.float32(roi[:2]) if roi else quad)
+        room = margin * extent(each.outline)[1]
+        outline = widened(each.outline, room, room) if each.kind == "text" else each.outline
+        return replace(each, **framed(outline + np.float32(roi[:2]) if roi else outline))
 
     return [moved(each) for each in found]
 

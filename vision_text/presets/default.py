@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from vision_text_plugins.rapidocr import LANGUAGES
+
 from vision_text.core.formats import BARS, DEFAULT, MARKERS, among
 from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers
-from vision_text.locating import lines, tiles
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.codes import bars, matrix
+from vision_text.locating.text import lines, tiles
 from vision_text.presets import common
 from vision_text.presets.common import wired
 from vision_text.presets.parts import Defaults, Parts
 from vision_text.reading.codes import scanline
 from vision_text.reading.codes.reading import CodeReading
-from vision_text.reading.glance import Glance, knows
-from vision_text.reading.glancing import Glancing
-from vision_text.reading.text import TextReading
+from vision_text.reading.text.glance import knows
 from vision_text.settings import Settings
 
 CASCADES = "text.npz", "code.npz", "code-bars.npz"
@@ -24,11 +24,15 @@ LINE_MARGIN = 0.1
 
 
 def readers(settings: Settings) -> Defaults:
-    is_plain = "rapidocr" not in settings.reader_options and knows(settings.lang)
-    return {
-        "text": {"glance": {}, "rapidocr": {}} if is_plain else {"rapidocr": {}},
-        "code": _code_readers(settings.formats),
-    }
+    return {"text": {name: {} for name in _text_readers(settings)}, "code": _code_readers(settings.formats)}
+
+
+def _text_readers(settings: Settings) -> list[str]:
+    if "rapidocr" in settings.reader_options:
+        return ["rapidocr"]
+    if knows(settings.lang):
+        return ["glance", "rapidocr"]
+    return ["rapidocr" if LANGUAGES.issuperset(settings.lang) else "tesseract"]
 
 
 def _code_readers(formats: Sequence[str]) -> dict[str, dict[str, object]]:
@@ -49,22 +53,19 @@ def stages(parts: Parts, is_tracked: bool) -> list[Stage]:
 
 
 def _text_stages(parts: Parts) -> list[Stage]:
-    settings, workers, readers = parts.settings, parts.workers, parts.readers_of("text")
+    workers, network = parts.workers, parts.line_network
     cascade = replace(parts.cascades["text"], reported=tiles.NEAR_MISS)
-    network = parts.line_network
-    leads = len(readers) > 1 and isinstance(readers[0].reader, Glance)
-    read = TextReading(readers[leads:], workers, settings.min_confidence, settings.allow)
     return [
         wired("text_cascade", "pyramid integrals search", "text_windows", cascade.scan, workers),
         wired("text_tiles", "pyramid text_windows search", "text_tiles", tiles.text_tiles, cascade),
         wired("lines", "pyramid text_tiles search", "text_regions", lines.find_lines, network, workers),
-        common.reading_stage(parts, "text", Glancing(readers[0].reader, read) if leads else read),
+        common.reading_stage(parts, "text", common.text_reading(parts)),
     ]
 
 
 def _code_stages(parts: Parts) -> list[Stage]:
     settings, workers, cascade = parts.settings, parts.workers, parts.cascades["code"]
-    read = CodeReading(parts.readers_of("code"), workers, settings.min_confidence, settings.formats)
+    read = CodeReading(parts.readers_of("code"), workers, settings.least_confidence, settings.formats)
     return [
         wired("narrow", "pyramid search", "code_search", matrix.narrowed),
         wired("code_cascade", "pyramid integrals code_search", "code_windows", cascade.scan, workers),

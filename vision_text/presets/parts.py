@@ -1,4 +1,4 @@
-"""Loads what a preset's stages are made of: cascades, the line network and readers."""
+"""Loads what a preset's stages are made of: cascades, networks and readers."""
 
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,11 @@ from vision_text_models import FOLDER
 from vision_text.core.errors import UsageError
 from vision_text.core.workers import Workers
 from vision_text.locating.cascade import Cascade
-from vision_text.locating.network import LineNetwork
+from vision_text.locating.text.network import LineNetwork
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.registry import load_reader
+from vision_text.reading.text.confidence import load_models
+from vision_text.reading.text.network import GlanceNetwork
 from vision_text.settings import Settings
 
 Defaults = Mapping[str, Mapping[str, Mapping[str, object]]]  # for each kind, its readers' names with their options
@@ -24,8 +26,10 @@ class Parts:
     def __init__(self, settings: Settings, workers: Workers, cascades: Sequence[str], readers: Defaults) -> None:
         self.settings, self.workers = settings, workers
         models = [*(FOLDER / name for name in cascades), *map(Path, settings.model)]
-        self.networks = [path for path in models if path.suffix.lower() != ".npz" and not zipfile.is_zipfile(path)]
-        loaded = (Cascade.load(path) for path in models if path not in self.networks)
+        fits = [FOLDER / "confidence.json", *(path for path in models if path.suffix.lower() == ".json")]
+        archives = [path for path in models if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path)]
+        self.networks = [path for path in models if path not in (*fits, *archives)]
+        self.confidence, loaded = load_models(fits[-1]), map(Cascade.load, archives)
         self.cascades = {cascade.kind: cascade for cascade in loaded}
         self.bars_cascade = self.cascades.pop("code-bars", None)  # what it finds is of the kind "code"
         if settings.only not in (None, *self.cascades):
@@ -36,6 +40,10 @@ class Parts:
     @cached_property
     def line_network(self) -> LineNetwork:
         return LineNetwork(self.networks[-1] if self.networks else FOLDER / "lines.onnx")
+
+    @cached_property
+    def glance_network(self) -> GlanceNetwork:
+        return GlanceNetwork()
 
     def readers_of(self, kind: str) -> list[GuardedReader]:
         return [reader for reader in self.readers if reader.kind == kind]

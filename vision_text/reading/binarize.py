@@ -8,6 +8,8 @@ from vision_text.core.errors import UsageError
 STYLES = ("colour", "grey", "otsu", "niblack", "sauvola")
 WINDOW = 0.75  # of the crop's height
 NIBLACK_K, SAUVOLA_K, SAUVOLA_RANGE = -0.2, 0.3, 128
+THICKEST = 0.4  # a stroke, as a share of the crop's height
+DIM = 16  # grey levels: the root mean square of the ink below which a crop is levelled
 ALWAYS_INK, NEVER_INK = 40, 185  # hard limits, which keep Niblack from amplifying noise in flat areas
 
 
@@ -27,6 +29,18 @@ def strongest_grey(crop: np.ndarray) -> np.ndarray:
     return (
         cv2.extractChannel(crop, int(spreads.argmax())) if spreads.max() > 2 * cv2.meanStdDev(grey)[1][0, 0] else grey
     )
+
+
+def levelled(crop: np.ndarray) -> np.ndarray | None:
+    """The BGR crop of a dim or unevenly lit line, divided by its ground and stretched. None for any other line."""
+    grey, brush = strongest_grey(crop), np.ones((int(THICKEST * len(crop)) | 1,) * 2, np.uint8)
+    grounds = [(plane, cv2.morphologyEx(plane, cv2.MORPH_CLOSE, brush)) for plane in (grey, 255 - grey)]
+    plane, ground = min(grounds, key=lambda pair: cv2.norm(*pair, cv2.NORM_L1))  # strokes cover less than their gaps
+    if cv2.norm(plane, ground) / np.sqrt(grey.size) > max(DIM, cv2.meanStdDev(ground)[1].item()):
+        return None
+    ink = cv2.divide(ground - plane, cv2.add(ground, 4), dtype=cv2.CV_32F)
+    darkest = max(np.partition(ink.ravel(), -ink.size // 40)[-ink.size // 40], 0.02)
+    return cv2.cvtColor(255 - cv2.convertScaleAbs(ink, alpha=255 / darkest), cv2.COLOR_GRAY2BGR)
 
 
 def stretched(grey: np.ndarray) -> np.ndarray:

@@ -12,11 +12,13 @@ from vision_text.core.geometry import axes, cover, is_on_code, sides, touching, 
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.reading.codes.captions import without_false_captions
+from vision_text.reading.text.confidence import Model, of_region
 
 
-def located(min_confidence: float, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
-    """For a kind without a reader. Only a reading could vouch for a doubtful line, so those get little credit."""
-    found = {r: Detection(r.kind, None, r.score**4 if r.kind == "text" else r.score, r.quad) for r in regions}
+def located(min_confidence: float, is_text: Model, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+    """For a kind without a reader."""
+    chances = {region: is_text(of_region(region)) if region.kind == "text" else region.score for region in regions}
+    found = {r: Detection(r.kind, None, chances[r], r.quad, curve=r.curve) for r in regions}
     return {region: [each] if each.confidence >= min_confidence else [] for region, each in found.items()}
 
 

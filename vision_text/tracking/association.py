@@ -24,7 +24,7 @@ class Sighting(NamedTuple):
     @property
     def place(self) -> Region:
         """In which to read it again."""
-        return replace(self.region, quad=self.reading.quad, oriented=True)
+        return replace(self.region, quad=self.reading.quad, curve=self.reading.curve, oriented=True)
 
 
 def associated(

@@ -45,16 +45,25 @@ def vote(
     empty = [region for region, found in readings.items() if not found]
     updated = _updated(tracks, sightings, empty, Updating(pyramid, scene, ledger))
     fresh, alive = Places(track for track in updated if track.anchored == scene.now), []
+    entering = [t.quad for t in updated if t.kind == "text" and t.reading.partial and t.told is None]
     for track in updated:
         if sightings and _is_absorbed(track, fresh, scene.now):
             ledger.signal(track, Signal.END)
         elif _has_left(track, scene):
             ledger.end(track)
         elif track.state is not State.GONE:
-            alive.append(ledger.announce(track))
+            alive.append(track if _may_go_on(track, entering) else ledger.announce(track))
     blanks = Blanks(past.blanks, scene).plus(_vacant(empty, alive), pyramid) if empty else past.blanks
     shown = [track.shown for track in alive if track.shown]
     return shown, ledger.events, Memory(scene, tuple(alive), blanks, ledger.last_id)
+
+
+def _may_go_on(track: Track, entering: list[np.ndarray]) -> bool:
+    """Whether a piece that is still coming into view may turn out to be the next word of a new line."""
+    if track.told or track.reading.partial or track.kind != "text":
+        return False
+    height = sides(track.quad)[1]
+    return any(cover(quad, grown(track.quad, 1.5 * height, -0.3 * height)) for quad in entering)
 
 
 def closing_events(memory: Memory) -> list[Event]:

@@ -11,11 +11,14 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from vision_text.core.onnx import own_session
+
 log = logging.getLogger(__name__)
 
 SAVE_EVERY = 500  # steps
 WARM_UP = 100  # steps
 AVERAGING = 0.997
+FILTER_NORM = 1.0
 
 
 class Muon(torch.optim.Optimizer):
@@ -37,9 +40,41 @@ class Muon(torch.optim.Optimizer):
             kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(kernel.shape), alpha=group["lr"])
 
 
-def schedule(steps: int, decay_share: float) -> list[float]:
-    """For each step, the share of the full learning rate. It falls to zero over the last `decay_share` of them."""
-    return [min(step / WARM_UP, 1, (steps + 1 - step) / (decay_share * steps)) for step in range(1, steps + 1)]
+def schedule(steps: int, decay_share: float, peak: float = 1) -> list[float]:
+    """Each step's share of the full learning rate. It falls from `peak` to zero over the last `decay_share`."""
+    return [peak * min(step / WARM_UP, 1, (steps + 1 - step) / (decay_share * steps)) for step in range(1, steps + 1)]
+
+
+def start_from(path: Path, network: nn.Module, losses_at: Callable[[int], Tensor]) -> None:
+    """Takes the weights of an exported network. Channels that it lacks start at zero."""
+    own_session(path, network.FORMAT)
+    graph = onnx.load(path).graph
+    arrays = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
+    exported = [[arrays[name] for name in node.input[1:]] for node in graph.node if node.op_type == "Conv"]
+    convolutions = [each for each in network.modules() if isinstance(each, nn.Conv2d)]
+    norms = [each for each in network.modules() if isinstance(each, nn.BatchNorm2d)]
+    with torch.no_grad():
+        for convolution, norm, (kernel, bias) in zip(convolutions, [*norms, None], exported, strict=True):
+            convolution.weight.zero_()[: len(kernel), : kernel.shape[1]] = kernel
+            (norm or convolution).bias.zero_()[: len(bias)] = bias
+        # The export folded each normalisation into its convolution, so the statistics of the data are put back.
+        seen: dict[nn.Module, list[Tensor]] = {norm: [] for norm in norms}
+        hooks = [
+            norm.register_forward_pre_hook(lambda norm, given: seen[norm].append(torch.var_mean(given[0], (0, 2, 3))))
+            for norm in norms
+        ]
+        network.eval()
+        for step in range(WARM_UP // 5):
+            losses_at(step)
+        for convolution, norm, hook in zip(convolutions, norms, hooks, strict=False):
+            variance, mean = (torch.stack(each).mean(0) for each in zip(*seen[norm], strict=True))
+            # Muon's steps have one size, so each filter is given the length that training leaves it with.
+            shrink = FILTER_NORM / convolution.weight.flatten(1).norm(dim=1).clamp(1e-6)
+            convolution.weight *= shrink[:, None, None, None]
+            norm.weight[:], norm.bias[:] = variance.sqrt(), norm.bias + mean
+            norm.running_mean[:], norm.running_var[:] = mean * shrink, variance * shrink**2
+            hook.remove()
+        network.train()
 
 
 def fit(network: nn.Module, losses_at: Callable[[int], Tensor], paces: Sequence[float], out: Path, state: Path) -> None:

@@ -12,10 +12,12 @@ import numpy as np
 
 from vision_text.core.errors import InputError
 from vision_text.core.geometry import axes, quad_of_xyxy, sides, transformed, turned
+from vision_text.core.outlines import between, enclosing, extent, rails, segments
 from vision_text.core.pyramid import Pyramid
 from vision_text.sources.images import load_image
 
 WORD_GAP = 1.0  # in heights: words that are further apart are separate lines
+CURVED = 1.3  # a line whose box is this much higher than its words is not straight
 SYNTHETIC_SHARE = 0.45
 
 
@@ -25,16 +27,40 @@ class Label:
     quad: np.ndarray
     text: str | None = None
     ignore: bool = False  # neither a positive nor a negative
-    bend: float = 0.0  # as in Region, but as a share of the height
+    curve: np.ndarray | None = None  # the outline of a curved line
     modules: float | None = None  # codes: how many lie between the top and the bottom
+    is_line: bool = False  # a whole line, as against a word
+    is_exact: bool = False  # its text has the right case and punctuation
+    is_stacked: bool = False  # its letters stand one below the other
+
+    @property
+    def outline(self) -> np.ndarray:
+        return self.quad if self.curve is None else self.curve
 
     def moved(self, homography: np.ndarray) -> "Label":
-        return replace(self, quad=transformed(self.quad, homography))
+        curve = None if self.curve is None else transformed(self.curve, homography)
+        return replace(self, quad=transformed(self.quad, homography), curve=curve)
+
+    @cached_property
+    def length(self) -> float:
+        return extent(self.outline)[0]
 
     @cached_property
     def height(self) -> float:
         """Measured at a right angle to the line, so that a shear does not add to it."""
-        return cv2.contourArea(self.quad) / max(sides(self.quad)[0], 1e-6)
+        return cv2.contourArea(self.outline) / max(self.length, 1e-6)
+
+    def point_at(self, along: float, across: float = 0.5) -> np.ndarray:
+        """Both are shares, from the start to the end and from the top to the bottom."""
+        top, bottom = rails(self.outline)
+        middle = top + across * (bottom - top)
+        return np.array([np.interp(along, np.linspace(0, 1, len(middle)), axis) for axis in middle.T])
+
+    def to_dict(self) -> dict[str, Any]:
+        points = {"quad": self.quad} | ({} if self.curve is None else {"outline": self.curve})
+        flags = {"ignore": self.ignore, "line": self.is_line, "exact": self.is_exact}
+        rounded = {name: each.astype(float).round(1).tolist() for name, each in points.items()}
+        return {"kind": self.kind, "text": self.text} | rounded | {name: True for name in flags if flags[name]}
 
 
 class Scene:
@@ -94,7 +120,11 @@ def _labels(detections: list[dict[str, Any]]) -> list[Label]:
         text, ignore = found.get("text"), found.get("ignore") or False
         if not isinstance(text, str | None) or ignore not in (True, False):
             raise ValueError("text must be a string or null, and ignore true or false")
-        labels.append(Label(str(found["kind"]).strip().lower(), quad, text, ignore))
+        curve = np.array(found.get("outline") or quad, np.float32)
+        if curve.shape[1:] != (2,) or not np.isfinite(curve).all():
+            raise ValueError("an outline must be a list of [x, y] points")
+        label = Label(str(found["kind"]).strip().lower(), quad, text, ignore, curve if len(curve) > 4 else None)
+        labels.append(replace(label, is_line=bool(found.get("line")), is_exact=bool(found.get("exact"))))
     return labels
 
 
@@ -112,6 +142,9 @@ def _photo(path: Path, labels: list[Label]) -> tuple[np.ndarray, list[Label]]:
 
 def _along_its_length(label: Label) -> Label:
     """Public sets give a vertical line as an upright box; ours runs along it, from the top down."""
+    if label.curve is not None:  # one with no top and bottom in pairs cannot be followed
+        is_sound = len(label.curve) % 2 == 0 and all(cv2.contourArea(s, True) > 0 for s in segments(label.curve))
+        return replace(label, quad=enclosing(label.curve)) if is_sound else replace(label, curve=None, ignore=True)
     width, height = sides(label.quad)
     is_vertical = label.kind == "text" and height > 1.6 * width and len(label.text or "...") > 2
     return replace(label, quad=turned(label.quad, 1)) if is_vertical else label
@@ -119,38 +152,46 @@ def _along_its_length(label: Label) -> Label:
 
 def joined_words(labels: list[Label]) -> list[Label]:
     """Words that follow each other become one line."""
-    words = [label for label in labels if label.kind == "text" and label.text and not label.ignore]
+    words = [label for label in labels if label.kind == "text" and label.text and not (label.ignore or label.is_line)]
     lines = [[word] for word in words]
     for word in words:
         for other in (other for other in words if other is not word and _follows(other, word)):
             first, second = (next(line for line in lines if member in line) for member in (word, other))
-            if first is not second:
+            if first is not second and first[-1] is word and second[0] is other:
                 first += second
                 lines.remove(second)
     return [label for label in labels if label not in words] + [_joined(line) for line in lines]
 
 
 def _follows(word: Label, before: Label) -> bool:
-    along = axes(before.quad)[0] / max(sides(before.quad)[0], 1e-6)
-    step = (word.quad[0] + word.quad[3] - before.quad[1] - before.quad[2]) / 2
+    end, start = segments(before.outline)[-1], segments(word.outline)[0]
+    ways = [axes(quad)[0] / max(sides(quad)[0], 1e-6) for quad in (end, start)]
+    along = (ways[0] + ways[1]) / 2
+    step = (start[0] + start[3] - end[1] - end[2]) / 2
     low, high = sorted((word.height, before.height))
     gap, offset = step @ along, abs(step @ [-along[1], along[0]])
-    return bool(-0.6 * low < gap < WORD_GAP * high and offset < 0.33 * high and high < 1.9 * low)
+    return bool(
+        -0.6 * low < gap < WORD_GAP * high and offset < 0.33 * high and high < 1.9 * low and along @ along > 0.8
+    )
 
 
 def _joined(words: list[Label]) -> Label:
     if len(words) == 1:
         return words[0]
     along = np.sum([axes(word.quad)[0] for word in words], axis=0)
-    words = sorted(words, key=lambda word: float(word.quad.mean(axis=0) @ along))
-    corners = np.concatenate([word.quad for word in words])
+    corners = np.concatenate([word.outline for word in words])
     # The labelled boxes of a slightly tilted line are often upright, so the tightest box gives its angle.
     box = cv2.boxPoints(cv2.minAreaRect(corners))
     x = max(box - np.roll(box, 1, axis=0), key=lambda side: side @ along / max(np.hypot(*side), 1e-6))
     basis = np.array([x, [-x[1], x[0]]]) / max(np.hypot(*x), 1e-6)
     inside = corners @ basis.T
     quad = quad_of_xyxy(*inside.min(axis=0), *inside.max(axis=0)) @ basis
-    return Label("text", quad.astype(np.float32), " ".join(word.text or "" for word in words))
+    text, is_exact = " ".join(word.text or "" for word in words), all(word.is_exact for word in words)
+    line = Label("text", quad.astype(np.float32), text, is_line=True, is_exact=is_exact)
+    if line.height < CURVED * max(word.height for word in words):
+        return line
+    curve = between(*map(np.concatenate, zip(*(rails(word.outline) for word in words), strict=True)))
+    return replace(line, quad=enclosing(curve), curve=curve)
 
 
 def mixed(photos: list[list[Scene]], synthetic: list[Scene]) -> tuple[list[list[Scene]], np.ndarray]:

@@ -4,14 +4,18 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vision_text.core.geometry import axes, sides
-from vision_text.locating.network import END_MARGIN, SHAPE_STRIDE, STRIP_SHARE, STRIP_STRIDE, UNIT_HEIGHT
+from vision_text.core.crops import bordered
+from vision_text.core.geometry import axes, sides, xyxy_of
+from vision_text.core.outlines import resampled, segments, widened
+from vision_text.locating.text.network import END_MARGIN, SHAPE_STRIDE, STRIP_SHARE, STRIP_STRIDE, UNIT_HEIGHT
 from vision_text.training.labels import Label, Scene
 from vision_text.training.synthesis.paint import log_uniform, pick
 from vision_text.training.views import any_angle, recoloured, view
 
 FOUND = (7.0, 28.0)  # heights that the network must find; others belong to another pyramid level
 TOLERATED = (4.5, 40.0)  # heights at which a line is not yet a false positive
+SHORTEST = 0.9  # heights; a thin character gets a strip as if it were this wide
+CUT_SHARE = 0.15  # of the crops, in which the picture ends at the line
 SUBPIXEL_BITS = 4
 
 
@@ -19,59 +23,68 @@ def example(scene: Scene, size: tuple[int, int], rng: Generator) -> tuple[np.nda
     """An image, the strips and their weights, and the shapes and their weights."""
     lines = [label for label in scene.lines if label.kind == "text"]
     legible = [line for line in lines if not line.ignore]
-    if legible and rng.random() < 0.8:
-        lone = [line for line in legible if sides(line.quad)[0] < 1.3 * line.height]
-        line = pick(lone if lone and max(size) <= 64 else legible, rng)  # small tiles are mostly for those
+    if is_aimed := bool(legible) and rng.random() < 0.8:
+        line = pick(legible, rng)
+        lines.sort(key=lambda other: other is not line)
         shrink = max(line.height / log_uniform(rng, 7.5, 26), 0.7)
-        centre = (
-            line.quad[[0, 3]].mean(axis=0)
-            + rng.random() * axes(line.quad)[0]
-            + rng.uniform(-1, 1, 2) * max(8, min(size) / 2 - 20) * shrink
-        )
+        centre = line.point_at(rng.beta(0.6, 0.6)) + rng.uniform(-1, 1, 2) * max(8, min(size) / 2 - 20) * shrink
     else:
         shrink = log_uniform(rng, 0.8, max(1.0, min(scene.pyramid.size) / 110))
         centre = rng.uniform(0.1, 0.9, 2) * scene.pyramid.size
-    image, lines = view(scene, lines, centre, shrink, any_angle(rng), size)
-    if rng.random() < 0.15:
+    is_cut = is_aimed and rng.random() < CUT_SHARE
+    image, lines = view(scene, lines, centre, shrink, 0 if is_cut else any_angle(rng), size)
+    if rng.random() < 0.12:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0))
-    return recoloured(image, rng), *targets(lines, *size)
+    inside = np.ones(size[::-1], np.uint8)
+    if is_cut and lines:
+        image = _cut_at(lines[0], image, inside, rng)
+    return recoloured(image, rng) if rng.random() < 0.85 else image, *targets(lines, inside)
 
 
-def targets(lines: list[Label], width: int, height: int) -> tuple[np.ndarray, ...]:
-    strip, weight = np.zeros((height, width), np.uint8), np.ones((height, width), np.float32)
-    owner = np.zeros((height, width), np.uint8)
+def _cut_at(line: Label, image: np.ndarray, inside: np.ndarray, rng: Generator) -> np.ndarray:
+    """As if the picture ended at the line, on some sides or on all. `inside` is cleared beyond that."""
+    height, width = inside.shape
+    room = line.height * rng.uniform(-0.04, 0.2, 4) + 1000 * (rng.random(4) < pick((0, 0.6), rng))
+    left, top, right, bottom = np.int64(np.rint(xyxy_of(line.quad) + room * (-1, -1, 1, 1))).clip(
+        0, (width, height) * 2
+    )
+    if min(right - left, bottom - top) < 4:
+        return image
+    inside[:] = np.pad(inside[top:bottom, left:right], ((top, height - bottom), (left, width - right)))
+    return bordered(image[top:bottom, left:right], top, height - bottom, left, width - right)
+
+
+def targets(lines: list[Label], inside: np.ndarray) -> tuple[np.ndarray, ...]:
+    strip, owner, weight = np.zeros_like(inside), np.zeros_like(inside), np.ones(inside.shape, np.float32)
     shapes = [np.zeros(6)]
-    wanted = [line for line in lines if not line.ignore and FOUND[0] <= line.height <= FOUND[1]][:255]
+    wanted = [line for line in lines if not line.ignore and FOUND[0] <= line.height <= FOUND[1]]
+    for line in wanted:  # what lies just beyond a line's ends decides whether a sign is read
+        _fill(weight, _band(line, 1.3, -0.6), 2)
     for line in lines:
         if line not in wanted and TOLERATED[0] < line.height < TOLERATED[1] * (1 + line.ignore):
             _fill(weight, _band(line, 1.2, -0.2), 0)
     for line in wanted:
-        length = sides(line.quad)[0]
-        x, y = axes(line.quad)[0] / max(length, 1e-6)
         # Short lines have few pixels, and would count for little without more weight.
-        _fill(weight, _band(line, 1.3, -0.3), 2.5 if length < 2 * line.height else 1.5)
-        shapes.append(np.array([np.log(line.height / UNIT_HEIGHT), x * x - y * y, 2 * x * y, x, y, 1]))
-        _fill(owner, _band(line, 0.7, 0), len(shapes) - 1)
-    for line in wanted:
+        _fill(weight, _band(line, 1.3, END_MARGIN), 3 if line.length < 2 * line.height else 1.5)
         _fill(strip, _band(line, STRIP_SHARE, END_MARGIN), 255)
+        for piece in segments(_band(line, 0.7, 0))[: 256 - len(shapes)]:
+            x, y = axes(piece)[0] / max(sides(piece)[0], 1e-6)
+            shapes.append(np.array([np.log(line.height / UNIT_HEIGHT), x * x - y * y, 2 * x * y, x, y, 1]))
+            _fill(owner, piece, len(shapes) - 1)
 
     def at_stride(plane: np.ndarray) -> np.ndarray:
         return cv2.resize(plane, None, fx=1 / STRIP_STRIDE, fy=1 / STRIP_STRIDE, interpolation=cv2.INTER_AREA)[None]
 
-    centres = owner[SHAPE_STRIDE // 2 :: SHAPE_STRIDE, SHAPE_STRIDE // 2 :: SHAPE_STRIDE]
+    centres = (owner * inside)[SHAPE_STRIDE // 2 :: SHAPE_STRIDE, SHAPE_STRIDE // 2 :: SHAPE_STRIDE]
     shape = np.array(shapes, np.float32)[centres].transpose(2, 0, 1)
-    return at_stride(strip) / np.float32(255), at_stride(weight), shape[:5], shape[5:]
+    return at_stride(strip * inside) / np.float32(255), at_stride(weight), shape[:5], shape[5:]
 
 
 def _band(line: Label, share: float, end_margin: float) -> np.ndarray:
-    """The outline of the middle `share` of a line's height, less a margin at each end."""
-    top_left, top_right, bottom_right, bottom_left = line.quad
-    margin = min(0.25, end_margin * line.height / max(sides(line.quad)[0], 1e-6))
-    along = np.linspace(margin, 1 - margin, 9 if line.bend else 2)[:, None]
-    top, bottom = top_left + along * (top_right - top_left), bottom_left + along * (bottom_right - bottom_left)
-    middle = top + (bottom - top) * (0.5 + 4 * line.bend * along * (1 - along))
-    half = (bottom - top) * max(share / 2 - 0.5 / max(line.height, 1), 0.05)  # filling adds half a pixel
-    return np.concatenate([middle - half, (middle + half)[::-1]])
+    """The outline of the middle `share` of a line's height, less a margin in heights at each end."""
+    outline = line.quad if line.curve is None else resampled(line.curve, 7)
+    along = max(0, SHORTEST * line.height - line.length) / 2 - end_margin * line.height
+    return widened(outline, along, (share - 1) * line.height / 2 - 0.5)  # filling adds half a pixel
 
 
 def _fill(plane: np.ndarray, outline: np.ndarray, value: float) -> None:

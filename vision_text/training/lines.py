@@ -8,20 +8,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vision_text.training.fitting import fit, schedule
+from vision_text.training.fitting import fit, schedule, start_from
 from vision_text.training.labels import Scene
 from vision_text.training.line_targets import example
 from vision_text.training.networks import LineNetwork
 from vision_text.training.synthesis.paint import pick
 
-CROP = (128, 112), 16  # the size of a crop, and how many make a batch
-# The network meets small tiles, with padding on every side, so a short second phase shows it those too.
-TILES = CROP, ((112, 48), 28), ((64, 64), 32), ((48, 48), 40)
-TILE_SHARE, TILE_PACE = 1 / 15, 0.2  # its steps and its first learning rate, as shares of the first phase's
+# The width and height of a crop, and how many make a batch. Small tiles have padding on every side, so they come too.
+BATCHES = (128, 112, 16), (144, 64, 24), (128, 112, 16), (80, 64, 36), (128, 112, 16), (112, 48, 28), (48, 48, 48)
 
 
 def train_lines(
-    groups: Sequence[Sequence[Scene]], shares: np.ndarray, steps: int, seed: int, out: Path, state: Path
+    groups: Sequence[Sequence[Scene]],
+    shares: np.ndarray,
+    steps: int,
+    seed: int,
+    start: Path | None,
+    out: Path,
+    state: Path,
 ) -> None:
     """Trains on crops from each group by its share."""
     torch.manual_seed(seed)
@@ -29,12 +33,13 @@ def train_lines(
     nn.init.constant_(network.head.bias[:4], -3)
 
     def losses_at(step: int) -> Tensor:
-        crops = CROP if step <= steps else TILES[step % len(TILES)]
-        image, *wanted = _batch(groups, shares, *crops, np.random.default_rng([seed, step]))
+        width, height, count = BATCHES[step % len(BATCHES)]
+        image, *wanted = _batch(groups, shares, (width, height), count, np.random.default_rng([seed, step]))
         return _losses(*network(image.permute(0, 3, 1, 2).float()), *wanted)
 
-    on_tiles = np.linspace(TILE_PACE, 0, round(TILE_SHARE * steps), endpoint=False).tolist()
-    fit(network, losses_at, schedule(steps, decay_share=0.5) + on_tiles, out, state)
+    if start:
+        start_from(start, network, losses_at)
+    fit(network, losses_at, schedule(steps, decay_share=0.7, peak=0.7 if start else 1), out, state)
 
 
 def _batch(

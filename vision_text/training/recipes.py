@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vision_text.core.geometry import grown, sides
+from vision_text.core.geometry import sides
+from vision_text.core.outlines import extent, widened
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.features import FIELDS
 from vision_text.training.labels import Label
@@ -36,8 +37,8 @@ class Recipe:
         return label.height / (label.modules or TYPICAL_MODULES) if self.kind in ("code", "code-bars") else label.height
 
     def zone(self, label: Label, inset: tuple[float, float]) -> np.ndarray:
-        along, across = np.minimum(np.multiply(inset, self.size(label)), np.multiply(sides(label.quad), 0.46))
-        return grown(label.quad, -along, -across)
+        along, across = np.minimum(np.multiply(inset, self.size(label)), np.multiply(extent(label.outline), 0.46))
+        return widened(label.outline, -along, -across)
 
     def untrained(self) -> Cascade:
         """A cascade of no trees."""

@@ -12,9 +12,9 @@ from vision_text.training.cascades import train_cascade
 from vision_text.training.labels import load_folders, mixed
 from vision_text.training.pool import FAMILIES
 from vision_text.training.recipes import RECIPES, object_recipe, object_window
-from vision_text.training.synthesis import OBLIQUENESS, synthetic_scenes
+from vision_text.training.synthesis import MIXES, close_ups, synthetic_scenes
 
-SCENES = {"text": 2000, "code": 2000, "code-bars": 600, "classic": 2000, "lines": 7000}
+SCENES = {"text": 2000, "code": 2000, "code-bars": 600, "classic": 2000, "lines": 5000, "confidence": 400}
 STEPS = {"lines": 45_000, "glance": 35_000, "scanline": 8000}
 
 
@@ -25,9 +25,10 @@ def train_model(
     seed: int,
     scenes: int | None,
     steps: int | None,
+    start: Path | None,
     changes: dict[str, Any],
 ) -> None:
-    """`changes` are to a cascade's Recipe."""
+    """`changes` are to a cascade's Recipe, and `start` is a network to train further."""
     if unknown := set(changes.get("families", ())) - FAMILIES.keys():
         raise UsageError(f"there is no feature family {min(unknown)!r}; there are: {', '.join(FAMILIES)}")
     photos, words = load_folders(folders)
@@ -35,14 +36,14 @@ def train_model(
     scenes = (SCENES[model] if scenes is None else scenes) if model in SCENES else 0
     if not photos and not scenes and model != "scanline":
         raise InputError("there are no labelled pictures to train on")
-    groups, shares = mixed(
-        photos, synthetic_scenes(model if model in OBLIQUENESS else "text", scenes, seed, every_photo, list(words))
-    )
+    synthetic = synthetic_scenes(model if model in MIXES else "text", scenes, seed, every_photo, list(words))
+    groups, shares = mixed(photos, synthetic)
     card = {"model": model, "data": [folder.resolve().name for folder in folders], "seed": seed, "scenes": scenes}
 
     def checkpoint() -> Path:
         """Named by all that decides the result, so that only the same run goes on from it."""
         labels = b"".join((folder / "truth.jsonl").read_bytes() for folder in folders)
+        labels += start.read_bytes() if start else b""
         return out.with_name(
             f"{out.name}.{hashlib.sha256(json.dumps(card).encode() + labels).hexdigest()[:8]}.checkpoint"
         )
@@ -51,13 +52,18 @@ def train_model(
         from vision_text.training.lines import train_lines
 
         card["steps"] = steps = steps or STEPS[model]
-        train_lines(groups, shares, steps, seed, out, checkpoint())
+        train_lines(groups, shares, steps, seed, start, out, checkpoint())
     elif model == "glance":
+        from vision_text.training.crops import Crops
         from vision_text.training.glance import train_glance
-        from vision_text.training.synthesis.crops import Crops
 
         card["steps"] = steps = steps or STEPS[model]
-        train_glance(Crops(every_photo, words, seed), steps, seed, out, checkpoint())
+        crops = Crops(every_photo, words, close_ups(every_photo))
+        train_glance(crops, steps, seed, start, out, checkpoint())
+    elif model == "confidence":
+        from vision_text.training.confidence import train_confidence
+
+        return train_confidence(every_photo, synthetic, seed, out)
     elif model == "scanline":
         from vision_text.training.scanline import train_scanline
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from vision_text.core.errors import InputError
-from vision_text.core.geometry import sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.cascade import Cascade
 from vision_text.locating.integrals import BORDER, CELL, Integral, integrals
@@ -20,7 +19,7 @@ MARGIN = CELL  # kept around each window, for the gradients at its edge
 VIEW = (256, 256)  # of a scene, when mining
 MOST_VIEWS = 25_000  # for one stage
 MOST_FROM_A_VIEW = 12
-SHORT_WEIGHT = 8
+SHORT_WEIGHT = 4
 SHEET = 1000  # windows that are laid out as one image
 
 
@@ -45,10 +44,7 @@ class Sampler:
                 # A lone character has one or two windows in which it can be found, and a line has dozens.
                 weights = np.array([SHORT_WEIGHT if _is_short(label) else 1 for label in labels])
                 label = labels[rng.choice(len(labels), p=weights / weights.sum())]
-                corner, right, _, below = recipe.zone(label, recipe.inset)
-                along, across = rng.random(2)
-                sag = 4 * label.bend * along * (1 - along) * (label.quad[3] - label.quad[0])
-                centre = corner + along * (right - corner) + across * (below - corner) + sag
+                centre = Label(label.kind, recipe.zone(label, recipe.inset)).point_at(*rng.random(2))
                 shrink = max(recipe.size(label) / log_uniform(rng, *recipe.found), 0.8)
                 window = view(scene, [], centre, shrink, 0 if plain else self._angle(rng), self.size)[0]
                 windows.append(window if plain else _lit(window, rng, by_hue=0.05))
@@ -92,12 +88,12 @@ def _lit(image: np.ndarray, rng: Generator, by_hue: float) -> np.ndarray:
 
 
 def _is_short(label: Label) -> bool:
-    return label.kind == "text" and sides(label.quad)[0] < 1.2 * label.height
+    return label.kind == "text" and label.length < 1.2 * label.height
 
 
 def is_wanted(recipe: Recipe, label: Label) -> bool:
     along = label.quad[1] - label.quad[0]
-    level = recipe.turns or (abs(along[1]) < 0.15 * along[0] and not label.bend)
+    level = recipe.turns or (abs(along[1]) < 0.15 * along[0] and label.curve is None)
     return label.kind == recipe.kind and not label.ignore and level and recipe.size(label) >= 0.85 * recipe.found[0]
 
 
@@ -111,8 +107,8 @@ def is_background(recipe: Recipe, labels: Sequence[Label], centres: np.ndarray) 
         if label.kind == recipe.kind and recipe.tolerated[0] < recipe.size(label) < recipe.tolerated[1] * (
             1 + label.ignore
         ):
-            slack = -recipe.slack[0], -recipe.slack[1] - abs(label.bend) - 0.3 * label.ignore
-            cv2.fillConvexPoly(near, (recipe.zone(label, slack) / 2).astype(np.int32), (1,))
+            slack = -recipe.slack[0], -recipe.slack[1] - 0.3 * label.ignore
+            cv2.fillPoly(near, [(recipe.zone(label, slack) / 2).astype(np.int32)], (1,))
     return near[spots[:, 1], spots[:, 0]] == 0
 
 

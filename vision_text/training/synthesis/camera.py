@@ -19,6 +19,9 @@ def photographed(image: np.ndarray, rng: Generator) -> np.ndarray:
         seen = cv2.filter2D(seen, -1, streak / streak.sum())
     seen = cv2.GaussianBlur(seen, (0, 0), 0.3 + rng.exponential(0.4))
     seen += rng.standard_normal((*light.shape, 1), np.float32) * np.float32(rng.exponential(3))
-    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 96))]
-    encoded = cv2.imencode(".jpg", seen.clip(0, 255).astype(np.uint8), quality)[1]
+    return compressed(seen.clip(0, 255).astype(np.uint8), rng.integers(25, 96))
+
+
+def compressed(image: np.ndarray, quality: int | np.integer) -> np.ndarray:
+    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(quality)])[1]
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))

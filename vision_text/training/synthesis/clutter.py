@@ -44,7 +44,7 @@ def _strokes(ink: np.ndarray, rng: Generator) -> np.ndarray:
 def _pictogram(ink: np.ndarray, rng: Generator) -> np.ndarray:
     size = min(len(ink), 60)
     canvas = Image.new("L", (size, size))
-    ImageDraw.Draw(canvas).text(
-        (size / 2, size / 2), rng.choice(PICTOGRAMS), 255, pick_font("symbols", size, rng), "mm"
-    )
+    sign = rng.choice(PICTOGRAMS)
+    if font := pick_font(sign, size, rng):
+        ImageDraw.Draw(canvas).text((size / 2, size / 2), sign, 255, font, "mm")
     return np.array(canvas)

@@ -1,41 +1,48 @@
-"""The installed fonts, sorted by what they can show."""
+"""The installed fonts, and what each can show."""
 
 from collections import defaultdict
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from matplotlib.font_manager import findSystemFonts, fontManager
-from matplotlib.ft2font import FT2Font
+from matplotlib.ft2font import FaceFlags, FT2Font
 from numpy.random import Generator
 from PIL import ImageFont
 
 from vision_text.training.synthesis.paint import pick
 
-SAMPLES = {"latin": "Aaz09&", "european": "Aaz09&éőłğț€→Жλ", "han": "中说語の", "symbols": "←☎✈★"}
+NOT_LETTERS = ("cm", "STIX", "DSEG", "D050", "Standard Sym", "Last Resort")  # their letters are other shapes
+
+
+class Face(NamedTuple):
+    path: str
+    characters: frozenset[str]
 
 
 @cache
-def families() -> dict[str, list[list[str]]]:
-    """For each script, and for "segments", the families that have it, each as a list of files."""
-    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+def families() -> dict[str, list[list[Face]]]:
+    """The families of "any" style, and those that are "fixed" in width or made of "segments"."""
+    found: dict[str, dict[str, list[Face]]] = defaultdict(lambda: defaultdict(list))
     for path in sorted({*findSystemFonts(), *(font.fname for font in fontManager.ttflist)}):
         try:
             font = FT2Font(path)
         except (OSError, RuntimeError):
             continue
-        name = font.family_name
+        name, face = font.family_name, Face(path, frozenset(map(chr, font.get_charmap())))
         if name.startswith(("DSEG7", "DSEG14")):
-            found["segments"][name].append(path)
-        elif font.scalable and not name.startswith(("cm", "STIX", "DSEG", "D050", "Standard Sym", "Last Resort")):
-            for script, sample in SAMPLES.items():
-                if all(font.get_char_index(ord(character)) for character in sample):
-                    found[script][name.split()[0]].append(path)
-    return {script: list(by_family.values()) for script, by_family in found.items()}
+            found["segments"][name].append(face)
+        elif font.scalable and not name.startswith(NOT_LETTERS) and face.characters >= set("Aaz09&"):
+            found["any"][name.split()[0]].append(face)
+            if FaceFlags.FIXED_WIDTH in font.face_flags:
+                found["fixed"][name.split()[0]].append(face)
+    return {style: list(by_family.values()) for style, by_family in found.items()}
 
 
-def pick_font(script: str, size: int, rng: Generator) -> ImageFont.FreeTypeFont:
-    """Each family is as likely as any other, however many weights it has."""
-    family = pick(families()[script], rng)
-    return _font(pick(family, rng), size)
+def pick_font(text: str, size: int, rng: Generator, style: str = "any") -> ImageFont.FreeTypeFont | None:
+    """One that can show the text. Each family is as likely as any other, however many weights it has."""
+    installed, needed = families().get(style, []), set(text)
+    faces = (pick(installed[index], rng) for index in rng.permutation(len(installed)))
+    return next((_font(face.path, size) for face in faces if face.characters >= needed), None)
 
 
 @lru_cache(1024)

@@ -77,3 +77,13 @@ def printed(ink: np.ndarray, labels: list[Label], rng: Generator, on_panel: bool
             panel, (1, 1), (ink.shape[1] - 2, ink.shape[0] - 2), colour(rng).tolist(), int(rng.integers(1, 4))
         )
     return Patch(blend(panel, paint, ink), np.full_like(ink, 255), labels)
+
+
+def embossed(ink: np.ndarray, labels: list[Label], height: float, rng: Generator) -> Patch:
+    """Letters of this height that are raised or sunk, and show mostly by the light on their edges."""
+    relief, angle = cv2.GaussianBlur(ink / np.float32(255), (0, 0), height / 28), rng.uniform(0, 2 * np.pi)
+    down, across = np.gradient(relief)
+    slope = np.cos(angle) * across + np.sin(angle) * down
+    shading = rng.uniform(35, 110) * slope / max(abs(slope).max(), 1e-6) + rng.normal(0, 18) * relief
+    paint = mottled(ink.shape, 50 + 0.6 * colour(rng), rng) + shading[..., None]
+    return Patch(paint.clip(0, 255).astype(np.uint8), np.full_like(ink, 255), labels)

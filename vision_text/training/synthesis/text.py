@@ -1,51 +1,65 @@
-"""Patches of text: signs, pages, numbers, displays, stacked letters and arcs."""
+"""Patches of text: signs, lists, pages, tables, plates, subtitles, columns and arcs. Their labels are exact."""
 
-import re
-import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageDraw, ImageFont
 
 from vision_text.core.geometry import quad_of_xyxy, turned
+from vision_text.core.outlines import between, enclosing
 from vision_text.sources.images import load_image
 from vision_text.training.labels import Label
-from vision_text.training.synthesis.fonts import families, pick_font
-from vision_text.training.synthesis.paint import Patch, log_uniform, pick, printed
+from vision_text.training.synthesis import phrases
+from vision_text.training.synthesis.displays import display_patch
+from vision_text.training.synthesis.lettering import Inked, lettered
+from vision_text.training.synthesis.paint import Patch, blend, embossed, log_uniform, mottled, pick, printed
 
-LETTERS = list("eeeeeeeeeeettttttttaaaaaaaaooooooiiiiiiinnnnnnssssssrrrrrrhhhhlllldddcccuuummmppffggyywwbbvkxjqz")
-COMMON_HANZI = bytes(byte for row in range(0xB0, 0xD7) for cell in range(0xA1, 0xFF, 3) for byte in (row, cell))
-HAN = COMMON_HANZI.decode("gb2312") + 2 * "".join(map(chr, (*range(0x3042, 0x3093), *range(0x30A2, 0x30F3))))
-NUMBERS = ("#", "##", "###", "####", "#.##", "##:##", "A#", "A##", "#A", "$#.##", "##%", "A-###", "####-##-##", "A")
-STYLES = {"sign": 0.42, "page": 0.1, "short": 0.2, "han": 0.08, "display": 0.07, "stacked": 0.06, "arc": 0.07}
 LONGEST = 380  # pixels
 
 
+class Sheet:
+    """Ink and labels that are laid out freely, and then cut to size."""
+
+    def __init__(self) -> None:
+        self._masks: list[tuple[np.ndarray, int, int]] = []
+        self.labels: list[Label] = []
+
+    def draw(self, mask: np.ndarray, x: float, y: float) -> np.ndarray:
+        """Gives its quad."""
+        self._masks.append((mask, int(x), int(y)))
+        return quad_of_xyxy(0, 0, *mask.shape[::-1]) + np.array((int(x), int(y)), np.float32)
+
+    def rule(self, x: float, y: float, width: float, height: float, shade: float) -> None:
+        self.draw(np.full((int(height), int(width)), shade, np.uint8), x, y)
+
+    def label(self, text: str, outline: np.ndarray, is_stacked: bool = False) -> None:
+        curve = outline if len(outline) > 4 else None
+        self.labels.append(
+            Label("text", enclosing(outline), text, curve=curve, is_line=True, is_exact=True, is_stacked=is_stacked)
+        )
+
+    def write(self, line: Inked, x: float, y: float) -> None:
+        self.label(line.text, self.draw(line.mask, x, y))
+
+    def cut(self, rng: Generator, margins: tuple[float, float] = (0.1, 1.2)) -> tuple[np.ndarray, list[Label]]:
+        boxes = np.array([(x, y, x + mask.shape[1], y + len(mask)) for mask, x, y in self._masks])
+        room = 3 + np.array([self.labels[0].height * log_uniform(rng, *margins) for _ in range(2)], int)
+        origin = boxes[:, :2].min(axis=0) - room
+        ink = np.zeros((boxes[:, 2:].max(axis=0) + room - origin)[::-1], np.uint8)
+        for (mask, _, _), (left, top, right, bottom) in zip(self._masks, boxes - np.tile(origin, 2), strict=True):
+            ink[top:bottom, left:right] |= mask
+        shift = np.array([[1, 0, -origin[0]], [0, 1, -origin[1]], [0, 0, 1]], float)
+        return ink, [label.moved(shift) for label in self.labels]
+
+
 def text_patch(rng: Generator) -> Patch:
-    style = rng.choice(list(STYLES), p=list(STYLES.values()))
-    size = int(log_uniform(rng, 14, 26) if style == "page" else log_uniform(rng, 18, 52))
-    script = "han" if style == "han" or (style == "stacked" and rng.random() < 0.4) else "latin"
-    script = script if script in families() else "latin"
-    if style == "stacked":
-        return _stacked(script, size, rng)
-    if style == "display":
-        return _laid_out([_display(size, rng) for _ in range(rng.integers(1, 3))], rng.uniform(0.3, 0.7), rng)
-    font, spacing = pick_font(script, size, rng), rng.choice([0, 0, 0, 0, 0.06, 0.15, 0.35]) * (style != "page")
-    if style == "short":
-        return _laid_out([ink_of(_number(rng), font, spacing)], 0, rng)
-    if style == "arc":
-        return _arc(ink_of(_phrase(script, int(rng.integers(6, 16)), rng), font, spacing), rng)
-    lines: list[np.ndarray] = []
-    for _ in range(rng.integers(4, 12) if style == "page" else rng.integers(1, 5)):
-        if style == "sign" and lines and rng.random() < 0.4:
-            font = pick_font(script, int(log_uniform(rng, 16, 44)), rng)
-        room = LONGEST / (font.size * (spacing + (1 if script == "han" else 0.6)))
-        length = room * rng.uniform(0.6, 1) if style == "page" else log_uniform(rng, 3, room)
-        lines.append(ink_of(_phrase(script, int(length), rng), font, spacing))
-    return _laid_out(lines, log_uniform(rng, 0.08, 0.8), rng)
+    while True:  # some need a font that may not be installed
+        style = rng.choice(len(STYLES), p=np.divide([*STYLES.values()], sum(STYLES.values())))
+        if patch := [*STYLES][style](rng):
+            return patch
 
 
 def word_patch(words: Sequence[Path], rng: Generator) -> Patch:
@@ -62,93 +76,199 @@ def word_patch(words: Sequence[Path], rng: Generator) -> Patch:
     return Patch(paint, alpha, [Label("text", quad, ignore=width < height)])
 
 
-def _number(rng: Generator) -> str:
-    signs = {"#": list(string.digits), "A": list(string.ascii_uppercase)}
-    return "".join(rng.choice(signs.get(sign, [sign])) for sign in rng.choice(NUMBERS))
+def _speaker(rng: Generator) -> Callable[[int], str]:
+    """Gives phrases of about a length, all in one script."""
+    kind = rng.random()
+    if kind < 0.1:
+        return lambda length: phrases.han(length * 6 // 10, rng)
+    if kind < 0.19:
+        return lambda length: phrases.foreign(length, rng)
+    if kind < 0.37:
+        return lambda length: phrases.accented(phrases.phrase(length, rng), rng)
+    return lambda length: phrases.phrase(length, rng)
 
 
-def han_phrase(length: int, rng: Generator) -> str:
-    return "".join(HAN[index] for index in rng.integers(len(HAN), size=length))
+def _room(size: int) -> float:
+    """How many characters fit on a line."""
+    return max(4, LONGEST / (0.7 * size))
 
 
-def _phrase(script: str, length: int, rng: Generator) -> str:
-    if script == "han":
-        return han_phrase(max(2, length), rng)
-    words: list[str] = []
-    while len(" ".join(words)) < length:
-        word = _number(rng) if rng.random() < 0.12 else "".join(rng.choice(LETTERS, rng.integers(2, 10)))
-        words.append(word + (rng.choice(list(".,:!?'-/&")) if rng.random() < 0.1 else ""))
-    case = (str.upper, str.upper, str.title, str.title, str.capitalize, str.lower)[rng.integers(6)]
-    return case(" ".join(words)[: max(2, length)].strip())
+def _rows(lines: list[Inked], leading: float, rng: Generator) -> Sheet:
+    sheet, align, y, is_ruled = Sheet(), pick((0, 0, 0.5, 0.5, 1), rng), 0, rng.random() < 0.08
+    width = max((line.mask.shape[1] for line in lines), default=0)
+    for line in lines:
+        sheet.write(line, align * (width - line.mask.shape[1]), y)
+        y += len(line.mask)
+        if is_ruled:
+            sheet.rule(0, y + 1, width, 1, 255)
+        y += 1 + int(leading * len(lines[0].mask))
+    return sheet
 
 
-def ink_of(text: str, font: ImageFont.FreeTypeFont, spacing: float = 0, space: float = 1) -> np.ndarray:
-    """The mask of a line, cut to its ink. `spacing` is added between letters, and `space` scales the spaces."""
-    size = int(font.size)
-    canvas = Image.new("L", (int(font.getlength(text) + (spacing * len(text) + 3) * size), 3 * size))
-    draw, x = ImageDraw.Draw(canvas), float(size)
-    for piece in text if spacing else re.split("( )", text):
-        draw.text((x, 2 * size), piece, 255, font, anchor="ls")
-        x += font.getlength(piece) * (space if piece == " " else 1) + spacing * size
-    return np.array(canvas.crop(canvas.getbbox()))
+def _painted(sheet: Sheet, rng: Generator, panel: float = 0.65) -> Patch | None:
+    if not sheet.labels:
+        return None
+    ink, labels = sheet.cut(rng)
+    finish, height = rng.random(), labels[0].height
+    if height > 24 and finish < 0.1:
+        return embossed(ink, labels, height, rng)
+    if height > 24 and finish < 0.16:  # hollow
+        ink = cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, np.ones((pick((2, 3), rng),) * 2, np.uint8))
+    elif height > 20 and finish < 0.28:  # bolder
+        ink = cv2.dilate(ink, np.ones(rng.integers(1, 4, 2), np.uint8))
+    return printed(ink, labels, rng, on_panel=rng.random() < panel)
 
 
-def _display(size: int, rng: Generator) -> np.ndarray:
-    if "segments" in families() and rng.random() < 0.55:
-        digits = f"{rng.uniform(0, 10 ** rng.integers(1, 6)):.{rng.integers(3)}f}"
-        return ink_of(digits, pick_font("segments", size, rng))
-    coarse = ink_of(_phrase("latin", int(rng.integers(3, 12)), rng).upper(), pick_font("latin", 11, rng), 0.1)
-    pitch = int(rng.integers(3, 6))
-    dot = np.pad(np.full((pitch - 1, pitch - 1), 255, np.uint8), (0, 1))
-    return np.kron(coarse > 0.4 * coarse.max(), dot).astype(np.uint8)
+def _sign(rng: Generator) -> Patch | None:
+    say, lines = _speaker(rng), []
+    for _ in range(pick((1, 1, 2), rng)):
+        size = int(log_uniform(rng, 18, 70))
+        lines += lettered([say(int(log_uniform(rng, 3, _room(size)))) for _ in range(rng.integers(1, 4))], size, rng)
+    return _painted(_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
 
 
-def _canvas(width: int, height: int, line_height: int, rng: Generator) -> tuple[np.ndarray, int, int]:
-    left, top = (3 + int(line_height * log_uniform(rng, 0.1, 1)) for _ in range(2))
-    return np.zeros((height + 2 * top, width + 2 * left), np.uint8), left, top
+def _page(rng: Generator) -> Patch | None:
+    say, size = _speaker(rng), int(log_uniform(rng, 14, 26))
+    texts = [say(int(_room(size) * rng.uniform(0.3, 1))) for _ in range(rng.integers(3, 9))]
+    lines = lettered(texts, size, rng, pick(("any", "any", "fixed"), rng), plain=True)
+    return _painted(_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
 
 
-def _stack(masks: list[np.ndarray], gap: int, align: float, rng: Generator) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Masks one below the other, and the quad of each."""
-    width, height = max(mask.shape[1] for mask in masks), sum(len(mask) + gap for mask in masks) - gap
-    ink, left, top = _canvas(width, height, len(masks[0]), rng)
-    quads = []
-    for mask in masks:
-        x = left + int(align * (width - mask.shape[1]))
-        ink[top : top + len(mask), x : x + mask.shape[1]] = mask
-        quads.append(quad_of_xyxy(x, top, x + mask.shape[1], top + len(mask)))
-        top += len(mask) + gap
-    return ink, quads
+def _list(rng: Generator) -> Patch | None:
+    say = pick((phrases.number, phrases.number, phrases.serial, phrases.command, phrases.command), rng)
+    style = "fixed" if rng.random() < (0.7 if say is phrases.command else 0.25) else "any"
+    texts = [say(rng) for _ in range(rng.integers(1, 6))]
+    lines = lettered(texts, int(log_uniform(rng, 16, 44)), rng, style, plain=rng.random() < 0.7)
+    return _painted(_rows(lines, log_uniform(rng, 0.35, 1.6), rng), rng)
 
 
-def _laid_out(lines: list[np.ndarray], leading: float, rng: Generator) -> Patch:
-    stretch = log_uniform(rng, 0.6, 1.3)
-    lines = [cv2.resize(line, (max(1, int(line.shape[1] * stretch)), len(line))) for line in lines]
-    ink, quads = _stack(lines, 1 + int(leading * len(lines[0])), rng.choice([0, 0, 0.5, 0.5, 1]), rng)
-    if rng.random() < 0.1:  # ruled, as a table or an underlined heading is
-        for quad in quads:
-            ink[int(quad[2, 1]) + 1] = 255
-    return printed(ink, [Label("text", quad) for quad in quads], rng, on_panel=rng.random() < 0.65)
+def _lone(rng: Generator) -> Patch | None:
+    first = phrases.character(rng)
+    text = pick((first, first, first, first + phrases.character(rng), phrases.han(1, rng), phrases.number(rng)), rng)
+    return _painted(_rows(lettered([text], int(log_uniform(rng, 20, 80)), rng), 0, rng), rng, panel=0.5)
 
 
-def _stacked(script: str, size: int, rng: Generator) -> Patch:
-    font = pick_font(script, size, rng)
-    text = "".join(rng.choice(LETTERS, 7)).upper() if script == "latin" else _phrase(script, 7, rng)
-    ink, quads = _stack([ink_of(letter, font) for letter in text[: rng.integers(3, 8)]], 2 + size // 7, 0.5, rng)
-    corners = np.concatenate(quads)
-    quad = turned(quad_of_xyxy(*corners.min(axis=0), *corners.max(axis=0)), 1)
-    return printed(ink, [Label("text", quad)], rng, on_panel=rng.random() < 0.8)
+def _table(rng: Generator) -> Patch | None:
+    def digit(rng: Generator) -> str:
+        return phrases.filled(pick(("#", "#", "#", "##", "-#"), rng), rng)
+
+    def name(rng: Generator) -> str:
+        return case(phrases.word(rng)[:7])
+
+    case, size, rows = pick(phrases.CASES, rng), int(log_uniform(rng, 15, 28)), int(rng.integers(2, 7))
+    kinds = [pick((digit, digit, phrases.number, phrases.number, name), rng) for _ in range(rng.integers(2, 5))]
+    texts = [name(rng) if not row and rng.random() < 0.4 else kind(rng) for kind in kinds for row in range(rows)]
+    if not (cells := lettered(texts, size, rng, pick(("any", "any", "fixed"), rng), plain=True)):
+        return None
+    ruling = pick(("", "", "rows", "rows columns", "rows columns"), rng)
+    padding = size * log_uniform(rng, 0.25 if "columns" in ruling else 0.8, 1.6)
+    pitch, shade, stroke = size * rng.uniform(1.25, 2.4), rng.uniform(90, 255), pick((1, 1, 2), rng)
+    sheet, edges = Sheet(), [0.0]
+    for column in (cells[start : start + rows] for start in range(0, len(cells), rows)):
+        width, align = max(cell.mask.shape[1] for cell in column) + size * rng.random(), pick((0, 0.5, 1), rng)
+        for row, cell in enumerate(column):
+            x = edges[-1] + padding + align * (width - cell.mask.shape[1])
+            sheet.write(cell, x, (row + 0.5) * pitch - len(cell.mask) / 2)
+        edges.append(edges[-1] + width + 2 * padding)
+    for row in range(rows + 1) if "rows" in ruling else ():
+        sheet.rule(0, row * pitch, edges[-1], stroke, shade)
+    for edge in edges if "columns" in ruling else ():
+        sheet.rule(edge, 0, stroke, rows * pitch, shade)
+    return printed(*sheet.cut(rng), rng, on_panel=rng.random() < 0.8)
 
 
-def _arc(line: np.ndarray, rng: Generator) -> Patch:
-    height, width = line.shape
-    bend = rng.choice([-1, 1]) * rng.uniform(0.03, 0.13) * width
-    ink, left, top = _canvas(width, height + int(abs(bend)) + 1, height, rng)
-    top += int(max(0, -bend))
-    y, x = np.indices(ink.shape, np.float32)
-    across = (x - left) / width * 2 - 1
-    below = y - top - bend * (1 - across**2)
-    lean = (below - height / 2) * (-4 * bend * across / width)  # letters stand on the curve
-    ink = cv2.remap(line, (x - left + lean).astype(np.float32), below.astype(np.float32), cv2.INTER_LINEAR)
-    label = Label("text", quad_of_xyxy(left, top, left + width, top + height), bend=bend / height)
-    return printed(ink, [label], rng, on_panel=rng.random() < 0.65)
+def _plate(rng: Generator) -> Patch | None:
+    """Narrow, raised letters in a frame, between bolts and beside a coloured band."""
+    ((text, mask),) = lettered([phrases.plate(rng)], int(log_uniform(rng, 30, 60)), rng)
+    height = len(mask)
+    width = min(mask.shape[1], int(height * len(text) * rng.uniform(0.42, 0.75)))
+    sheet = Sheet()
+    sheet.write(Inked(text, cv2.resize(mask, (width, height), interpolation=cv2.INTER_AREA)), 0, 0)
+    for heading in lettered([phrases.word(rng).upper()[:7]], max(12, height // 2), rng)[: rng.integers(2)]:
+        sheet.write(heading, (width - heading.mask.shape[1]) / 2, -1.3 * len(heading.mask))
+    ink, labels = sheet.cut(rng, (0.12, 0.5))
+    ground = np.multiply(rng.uniform(150, 255), pick(((1, 1, 1), (1, 1, 1), (0.2, 0.85, 1)), rng))
+    ground, letters = rng.permutation([ground, rng.uniform(0, 70, 3)]) if rng.random() < 0.3 else (ground, (30,) * 3)
+    paint = blend(mottled(ink.shape, ground, rng), (120,) * 3, np.roll(ink, rng.integers(-2, 3, 2), (0, 1)))
+    paint = blend(paint, letters, ink)
+    for x in rng.uniform(0.1, 0.9, rng.integers(3)) * ink.shape[1]:
+        cv2.circle(paint, (int(x), len(ink) // 8), max(1, height // 14), (rng.uniform(40, 160),) * 3, -1)
+    band = int(height * rng.uniform(0.4, 0.7)) * int(rng.integers(2))
+    paint = cv2.copyMakeBorder(paint, 0, 0, band, 0, cv2.BORDER_CONSTANT, value=(150, 60, 10))
+    cv2.rectangle(paint, (1, 1), (paint.shape[1] - 2, len(paint) - 2), (rng.uniform(0, 90),) * 3, 2)
+    labels = [replace(label, quad=label.quad + np.array((band, 0), np.float32)) for label in labels]
+    return Patch(paint, np.full(paint.shape[:2], 255, np.uint8), labels)
+
+
+def _subtitle(rng: Generator) -> Patch | None:
+    """Light letters with a dark rim, straight on the picture."""
+    size = int(log_uniform(rng, 20, 48))
+    text = pick((phrases.han(pick((1, 1, 2, 5), rng), rng), _speaker(rng)(int(log_uniform(rng, 2, _room(size))))), rng)
+    if not (lines := lettered([text], size, rng, plain=True)):
+        return None
+    ink, labels = _rows(lines, 0, rng).cut(rng)
+    paint = blend(np.zeros((*ink.shape, 3), np.uint8), (pick((255, 255, 40), rng), 255, 255), ink)
+    return Patch(paint, cv2.dilate(ink, np.ones((pick((3, 3, 5), rng),) * 2, np.uint8)), labels)
+
+
+def _columns(rng: Generator) -> Patch | None:
+    """Letters one below the other: a word of capitals, or columns of Chinese or Japanese."""
+    size, is_han = int(log_uniform(rng, 20, 44)), rng.random() < 0.55
+    count, length = pick((1, 1, 2, 3, 5), rng) if is_han else 1, int(rng.integers(3, 9))
+    text = phrases.han(count * length, rng) if is_han else phrases.word(rng).upper().ljust(3, "E")[:length]
+    if not (letters := lettered(text, size, rng, plain=True)):
+        return None
+    step = size * rng.uniform(1, 1.2) if is_han else len(letters[0].mask) * rng.uniform(1.1, 1.6)
+    sheet, pitch, is_ruled = Sheet(), step * rng.uniform(1.2, 1.8), is_han and rng.random() < 0.4
+    for column, start in enumerate(range(0, len(text), length)):
+        corners = np.concatenate(
+            [
+                sheet.draw(mask, -column * pitch - mask.shape[1] / 2, row * step - len(mask) / 2)
+                for row, (_, mask) in enumerate(letters[start : start + length])
+            ]
+        )
+        sheet.label(
+            text[start : start + length],
+            turned(quad_of_xyxy(*corners.min(axis=0), *corners.max(axis=0)), 1),
+            is_stacked=True,
+        )
+        for side in (-0.5, 0.5) if is_ruled else ():
+            sheet.rule((side - column) * pitch, -step, 1, (length + 1) * step, 255)
+    return _painted(sheet, rng, panel=0.8)
+
+
+def _arcs(rng: Generator) -> Patch | None:
+    """A line on a circle; or one above and one below, as on a seal."""
+    texts = [phrases.phrase(int(rng.integers(6, 20)), rng) for _ in range(pick((1, 1, 2), rng))]
+    lines, sheet = lettered(texts, int(log_uniform(rng, 18, 40)), rng), Sheet()
+    length, height = max(line.mask.shape[1] for line in lines), max(len(line.mask) for line in lines)
+    radius = max(length / rng.uniform(0.5, 3.3 if len(lines) == 1 else 2.7), 2 * height)
+    lines = lines if radius < 170 else lines[:1]
+    for (text, mask), side in zip(lines, rng.permutation([-1, 1]), strict=False):  # 1 is below the centre
+        half_angle, rows = mask.shape[1] / radius / 2, len(mask)
+        angles = np.linspace(-half_angle, half_angle, 9)
+        rays = np.column_stack([np.sin(angles), side * np.cos(angles)])
+        outline = between(rays * (radius - side * rows / 2), rays * (radius + side * rows / 2))
+        (left, top), (right, bottom) = np.floor(outline.min(axis=0)) - 3, outline.max(axis=0) + 3
+        x, y = np.meshgrid(np.arange(left, right, dtype=np.float32), np.arange(top, bottom, dtype=np.float32))
+        along, down = radius * (np.arctan2(x, side * y) + half_angle), rows / 2 + side * (np.hypot(x, y) - radius)
+        sheet.draw(cv2.remap(mask, np.float32(along), np.float32(down), cv2.INTER_LINEAR), left, top)
+        sheet.label(text, outline + np.float32(0.5))
+    for ring in (radius + side * height * rng.uniform(0.65, 1) for side in (-1, 1)) if len(lines) > 1 else ():
+        reach = int(ring) + 3
+        sheet.draw(cv2.circle(np.zeros((2 * reach,) * 2, np.uint8), (reach,) * 2, int(ring), 255, 2), -reach, -reach)
+    return _painted(sheet, rng)
+
+
+STYLES: dict[Callable[[Generator], Patch | None], float] = {
+    _sign: 24,
+    _page: 6,
+    _list: 16,
+    _lone: 16,
+    _table: 7,
+    display_patch: 14,
+    _plate: 4,
+    _subtitle: 4,
+    _columns: 5,
+    _arcs: 8,
+}

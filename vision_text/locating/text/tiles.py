@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vision_text.core.geometry import xyxy_of
@@ -12,10 +13,11 @@ from vision_text.locating.cascade import Cascade, Windows
 from vision_text.locating.clusters import blobs, overlapping
 from vision_text.locating.integrals import Search
 
-LEAST_EVIDENCE = 7.0  # the summed margins of a blob that is worth a look
+LEAST_EVIDENCE = 1.5  # the summed margins of a blob that is worth a look
 EASING = 4.0  # by which that falls with each octave, as smaller levels have fewer false alarms
 NEAR_MISS = 0.03  # the share of the trees from which a rejected window may get a spare tile
 SPARE_TILES = 5
+SMALL_LEVEL = 16_000  # pixels; the network sees all of such a level, which costs less than choosing
 OUTWARDS = np.array([-1, -1, 1, 1])
 CONTEXT = 20  # pixels around a blob's window centres
 
@@ -32,17 +34,28 @@ def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Sea
     boxes: dict[int, list[np.ndarray]] = defaultdict(list)
     for level, centres, _ in blobs(cascade, windows, least, reach=2):
         boxes[level].append(xyxy_of(centres) + CONTEXT * OUTWARDS)
+    for level in range(pyramid.depth) if search is None or search.any() else ():
+        if (size := np.divide(pyramid.size, pyramid.scale(level))).prod() < SMALL_LEVEL or level == pyramid.depth - 1:
+            boxes[level].append(_bounds(search) * np.tile(size, 2) + CONTEXT // 2 * OUTWARDS)
     # A lone thin character makes few windows fire, or none. The best of what is left costs little.
     middles = np.ascontiguousarray((windows.xyxy[:, :2] + windows.xyxy[:, 2:]).T / 2)
     left, searched = windows.margins.copy(), 1 if search is None else search.mean()
     for level, box in ((level, box) for level, found in boxes.items() for box in found):
-        left[_inside(middles, box * pyramid.scale(level))] = -np.inf
+        left[_inside(middles, box * pyramid.scale(level)) & (windows.levels == level)] = -np.inf
     for _ in range(math.ceil(SPARE_TILES * searched) if len(left) else 0):
         if left[best := left.argmax()] > -np.inf:
             level = int(windows.levels[best])
             boxes[level].append(middles[[0, 1, 0, 1], best] / pyramid.scale(level) + 1.5 * CONTEXT * OUTWARDS)
             left[_inside(middles, boxes[level][-1] * pyramid.scale(level)) & (windows.levels == level)] = -np.inf
     return [Tile(level, xyxy.astype(int)) for level, found in boxes.items() for xyxy in merged(np.array(found))]
+
+
+def _bounds(search: Search) -> np.ndarray:
+    """The box around what is searched, in shares of the frame."""
+    if search is None:
+        return np.array([0, 0, 1, 1])
+    x, y, width, height = cv2.boundingRect(search.view(np.uint8))
+    return np.array([x, y, x + width, y + height]) / np.tile(search.shape[::-1], 2)
 
 
 def _inside(xy: np.ndarray, xyxy: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 It gives two maps. `strip` is the logit that a pixel lies on the middle strip of a line. `shape` has five
 channels: the log of the line's height over UNIT_HEIGHT, the cosine and sine of twice its angle, and a vector
-whose product with a direction is the log-odds that the line is read that way.
+whose product with a direction is the log-odds that the line is read that way. That vector only helps training.
 """
 
 from itertools import product

@@ -1,0 +1,1 @@
+"""From the text cascade's windows to lines."""

@@ -1,0 +1,36 @@
+"""Completes a straight line from its pixels, where its ink stands clear of its ground."""
+
+import cv2
+import numpy as np
+
+from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.geometry import grown, quad_of_xyxy, sides, transformed
+from vision_text.core.pyramid import Pyramid
+
+HEIGHT = 24  # pixels of the line, as it is looked at
+AROUND = np.array([1.2, 0.5])  # heights that are looked at beyond its ends and its sides
+REACH = np.array([0.2, 0.3])  # and within which a mark belongs to it
+CLEAR = 0.85  # Otsu's separability from which blobs of ink are marks, and not texture
+
+
+def completed(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:
+    """The quad, grown to take in the marks that it cuts or all but touches, such as accents and underscores."""
+    length, height = sides(quad)
+    around, low = grown(quad, *AROUND * height), AROUND * HEIGHT
+    size = np.ceil((length / height * HEIGHT, HEIGHT) + 2 * low).astype(int)
+    high, grey = size - low, cut(pyramid, around, size.tolist(), grey=True)
+    ink = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1]
+    if not 0 < (share := ink.mean()) < 1:
+        return quad
+    mean, deviation = (each.item() for each in cv2.meanStdDev(grey))
+    if share * (cv2.mean(grey, ink)[0] - mean) ** 2 < CLEAR * (1 - share) * deviation**2:
+        return quad
+    boxes = cv2.connectedComponentsWithStats(ink if share < 0.5 else 1 - ink)[2][1:]
+    starts, stops = boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]
+    is_whole = ((starts > 0) & (stops < size)).all(axis=1)  # rules, frames and the next line run out of the view
+    (left, top), (right, bottom) = low - REACH * HEIGHT, high + REACH * HEIGHT
+    middles = (starts[:, 1] + stops[:, 1]) / 2
+    is_mark = is_whole & (boxes[:, 3] < (1 + REACH[1]) * HEIGHT)
+    own = is_mark & (stops[:, 0] > left) & (starts[:, 0] < right) & (middles > top) & (middles < bottom)
+    box = quad_of_xyxy(*np.vstack([starts[own], low]).min(axis=0), *np.vstack([stops[own], high]).max(axis=0))
+    return transformed(box, crop_to_frame(around, size.tolist()))

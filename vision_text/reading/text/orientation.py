@@ -1,0 +1,87 @@
+"""Decides which way up each line lies, and whether it is mirrored or stacked."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from vision_text.core.geometry import axes, sides
+from vision_text.core.pyramid import Pyramid
+from vision_text.core.result import Region
+from vision_text.core.workers import Workers
+from vision_text.reading.binarize import levelled
+from vision_text.reading.text.crops import Crop, turned_over
+from vision_text.reading.text.network import CROP_HEIGHT, WAYS, GlanceNetwork, Glimpse, Way
+
+STACKED, MIRRORED, TURNED = np.array(WAYS).T
+# Log-odds against a level line being upside down, and against a mirror, beyond those that the network was trained on.
+UPRIGHT_ODDS, UNMIRRORED_ODDS = 2.0, 1.5
+NEIGHBOUR_ODDS = 4.0  # in favour of lying as the frame's other lines do
+PLAUSIBLE = 0.2  # the chance from which a second way is read too
+SECTORS = 12  # of the circle; lines in one or in the next run together
+
+
+class Line(NamedTuple):
+    """One way to take a region."""
+
+    region: Region  # upright
+    way: Way = Way()  # never turned, since the region is
+    chance: float = 1.0  # that this is how it lies
+    glimpse: Glimpse | None = None
+    is_levelled: bool = False  # it is dim, and reads better so
+    crop: np.ndarray | None = None  # as the network first saw it
+
+
+def orient(
+    network: GlanceNetwork, crop: Crop, workers: Workers, pyramid: Pyramid, regions: Sequence[Region]
+) -> list[list[Line]]:
+    """The plausible ways of each region, the likeliest first."""
+
+    def look(region: Region) -> tuple[np.ndarray, Glimpse]:
+        image = crop(pyramid, region, CROP_HEIGHT)
+        return image, network(image)
+
+    looks = workers.map(look, regions)
+    angles = np.array([np.arctan2(*axes(region.quad)[0][::-1]) for region in regions])
+    priors = np.reshape([_prior(region, angle) for region, angle in zip(regions, angles, strict=True)], (-1, len(WAYS)))
+    odds = priors + np.reshape([glimpse.ways for _, glimpse in looks], priors.shape)
+    chances = _normalised(odds + NEIGHBOUR_ODDS * _support(_normalised(odds), angles))
+    return workers.map(partial(_plausible, network), [*zip(regions, looks, chances, strict=True)])
+
+
+def _prior(region: Region, angle: float) -> np.ndarray:
+    """Columns run downwards, and a region that is `oriented` already is never turned."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    is_column = (np.where(TURNED, -sin, sin) > 2 * abs(cos)) & np.greater(*sides(region.quad))
+    is_possible = ~(TURNED & region.oriented) & (is_column | ~STACKED)
+    return np.where(is_possible, -UPRIGHT_ODDS * cos * TURNED - UNMIRRORED_ODDS * MIRRORED, -np.inf)
+
+
+def _support(chances: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """For each way of each line, the share of the other lines that surely lie so too. It settles "98" against "86"."""
+    sectors = np.rint((angles[:, None] / (2 * np.pi) + TURNED / 2) * SECTORS).astype(int) % SECTORS
+    mirrored, votes = MIRRORED.astype(int), np.zeros((SECTORS, 2))
+    own = np.where(chances > 1 - PLAUSIBLE / 10, chances, 0)
+    np.add.at(votes, (sectors, mirrored), own)
+    votes += np.roll(votes, 1, axis=0) + np.roll(votes, -1, axis=0)
+    return (votes[sectors, mirrored] - own) / np.maximum(own.sum() - own.sum(axis=1, keepdims=True), 1)
+
+
+def _normalised(odds: np.ndarray) -> np.ndarray:
+    chances = np.exp(odds - odds.max(axis=1, keepdims=True))
+    return chances / chances.sum(axis=1, keepdims=True)
+
+
+def _plausible(network: GlanceNetwork, seen: tuple[Region, tuple[np.ndarray, Glimpse], np.ndarray]) -> list[Line]:
+    region, (image, glimpse), chances = seen
+    lines, even = [], levelled(image)
+    for index in np.argsort(-chances)[: max(1, (chances > PLAUSIBLE).sum())]:
+        way = WAYS[index]
+        own = network(way.applied(image)) if way.is_turned or way.is_mirrored else glimpse
+        upright = turned_over(region) if way.is_turned else region
+        line = Line(upright, way._replace(is_turned=False), float(chances[index]), own, crop=image)
+        if even is not None and (clearer := network(way.applied(even))).legibility > own.legibility:
+            line = line._replace(glimpse=clearer, is_levelled=True)
+        lines.append(line)
+    return lines

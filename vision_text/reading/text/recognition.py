@@ -1,0 +1,137 @@
+"""Reads lines of text, and regions of a user's own kinds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vision_text.core.outlines import extent
+from vision_text.core.pyramid import Pyramid
+from vision_text.core.reader import Reading
+from vision_text.core.result import Detection, Readings, Region
+from vision_text.core.workers import Workers
+from vision_text.reading.binarize import levelled, styled
+from vision_text.reading.guard import GuardedReader
+from vision_text.reading.text.confidence import LEGIBLE, LOCATED, WORDS, Evidence, Model, of_line, of_reading
+from vision_text.reading.text.crops import Crop, closer, line_crop, unstacked
+from vision_text.reading.text.network import GlanceNetwork
+from vision_text.reading.text.orientation import Line, orient
+
+HOPELESS = 0.08  # the chance of being legible below which a line is spared the fitted readers
+LIKELY, LEAST = 0.5, 0.35  # by default: the confidence that an answer needs, and that of the last fitted reader
+DOUBTFUL, PROMISING = 0.7, 0.3  # a line is read again below this confidence, and above this chance of being legible
+
+
+class Candidate(NamedTuple):
+    at: int  # the index of its region
+    line: Line
+    evidence: Evidence
+
+
+@dataclass
+class TextReading:
+    """Asks the readers in turn about each region, until one is sure enough, and reports the surest answer.
+
+    A reader that `models` was fitted to gets its confidence from there, and any other keeps its own. Without a
+    `min_confidence` a line is reported if enough of its words are likely to be right, so none is lost for being long.
+    """
+
+    readers: Sequence[GuardedReader]
+    workers: Workers
+    min_confidence: float | None
+    allow: str | None = None
+    crop: Crop = line_crop
+    network: GlanceNetwork | None = None  # without it, regions are read as they lie
+    models: Mapping[str, Model] = field(default_factory=dict)
+
+    def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+        """A doubtful line that should be legible is read again in a closer frame, as blur makes lines look taller."""
+        ways = self._ways(pyramid, dict(enumerate(regions)))
+        best = self._answered(pyramid, ways)
+        if any(reader.name in self.models for reader in self.readers):
+            doubtful = [way for way in reversed(ways) if way.at not in best or best[way.at].confidence < DOUBTFUL]
+            promising = (way for way in doubtful if self.models[LEGIBLE](way.evidence) > PROMISING)
+            again = self._ways(pyramid, {way.at: closer(way.line.region) for way in promising})
+            for at, found in self._answered(pyramid, again).items():
+                if (
+                    at not in best or best[at].text != found.text
+                ):  # the closer frame may cut marks, so it confirms nothing
+                    best[at] = _likelier(found, best[at]) if at in best else found
+        return {region: [best[at]] if at in best else [] for at, region in enumerate(regions)}
+
+    def _ways(self, pyramid: Pyramid, regions: Mapping[int, Region]) -> list[Candidate]:
+        found = zip(regions, self.lines(pyramid, [*regions.values()]), strict=True)
+        return [Candidate(at, line, of_line(line)) for at, lines in found for line in lines]
+
+    def _answered(self, pyramid: Pyramid, ways: list[Candidate]) -> dict[int, Detection]:
+        best: dict[int, Detection] = {}
+        for reader in self.readers:
+            model, settled = self.models.get(reader.name), set()
+            asked = [way for way in ways if not model or self.models[LEGIBLE](way.evidence) >= HOPELESS]
+            for index, reading in self.answers(reader, pyramid, [way.line for way in asked]):
+                at, line, evidence = asked[index]
+                if found := self._weighed(reader, line, reading, evidence):
+                    pair = sorted(
+                        (best.get(at, found), found), key=lambda one: (one.reader == reader.name, one.confidence)
+                    )
+                    best[at] = _likelier(*pair)
+                    if not model or found.confidence >= model.enough:
+                        settled.add(at)
+            ways = [way for way in ways if way.at not in settled]
+        return best
+
+    def _weighed(self, reader: GuardedReader, line: Line, reading: Reading, evidence: Evidence) -> Detection | None:
+        """None for a reading that is too doubtful, or has no word that is allowed."""
+        confidence, is_likely = reading.confidence, reading.confidence >= LIKELY
+        if model := self.models.get(reader.name):
+            if self.allow and line.glimpse:
+                line = line._replace(glimpse=line.glimpse.within(self.allow))
+            confidence = model(evidence := evidence | of_reading(line, reading))
+            if reader is self.readers[-1]:  # with none left to ask, a line that is partly right is better than none
+                is_long = sum(map(str.isalnum, reading.text)) > 3
+                is_likely = confidence >= LEAST or (is_long and self.models[reader.name + WORDS](evidence) >= LEAST)
+            else:
+                if confidence < model.enough:  # it will stand only where the next reader fails, so it may be no text
+                    confidence *= self.models[LOCATED](evidence)
+                is_likely = confidence >= LIKELY
+        if self.min_confidence is not None:
+            is_likely = confidence >= self.min_confidence
+        words = [word for word in reading.text.split() if self.allow is None or set(word) <= set(self.allow)]
+        if not (is_likely and words):
+            return None
+        region = line.region
+        return Detection(region.kind, " ".join(words), confidence, region.quad, reader=reader.name, curve=region.curve)
+
+    def lines(self, pyramid: Pyramid, regions: Sequence[Region]) -> list[list[Line]]:
+        if self.network is None:
+            return [[Line(region)] for region in regions]
+        return orient(self.network, self.crop, self.workers, pyramid, regions)
+
+    def answers(self, reader: GuardedReader, pyramid: Pyramid, lines: Sequence[Line]) -> Iterator[tuple[int, Reading]]:
+        """What a reader makes of the lines, each with its line's index. The longest go first, to end together."""
+        order = sorted(range(len(lines)), key=lambda index: -np.divide(*extent(lines[index].region.outline)))
+        crops = [(index, crop) for index in order for crop in self._crops(pyramid, lines[index], reader)]
+        for (index, _), readings in zip(crops, reader.read_all([crop for _, crop in crops], self.workers), strict=True):
+            if text := " ".join(word for reading in readings for word in reading.text.split()):
+                if reader.name in self.models and (seen := lines[index].glimpse):
+                    text = seen.respaced(text)
+                yield index, Reading(text, min(reading.confidence for reading in readings))
+
+    def _crops(self, pyramid: Pyramid, line: Line, reader: GuardedReader) -> list[np.ndarray]:
+        """Recognisers know some columns as they lie, and others only with their letters side by side."""
+        crop = np.ascontiguousarray(line.way.applied(self.crop(pyramid, line.region, reader.height)))
+        if line.is_levelled and (even := levelled(crop)) is not None:
+            crop = even
+        crops = [crop, *unstacked(crop)] if line.way.is_stacked else [crop]
+        return [styled(crop, reader.image) for crop in crops]
+
+
+def _likelier(rival: Detection, trusted: Detection) -> Detection:
+    """Two texts cannot both be right, so the rival has at most the chance that the trusted one leaves.
+
+    A later reader is trusted over the glance, since its chance already allows for the glance's opinion.
+    """
+    if rival.text != trusted.text:
+        rival = replace(rival, confidence=min(rival.confidence, 1 - trusted.confidence))
+    return max(trusted, rival, key=lambda found: found.confidence)
