@@ -31,8 +31,8 @@ def _is_false(line: Detection, barcodes: Sequence[Detection]) -> bool:
 
 
 def _bare(text: str | None) -> str:
-    """Without what printers add to a payload."""
-    return re.sub(r"[\s\x1d()*<>-]", "", text or "")
+    """Without what printers add to a payload, and the marks that guard bars are read as."""
+    return re.sub(r"[\s\x1d()*<>\"'|-]", "", text or "")
 
 
 def _repeats(text: str, payload: str) -> bool:

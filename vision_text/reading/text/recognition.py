@@ -20,6 +20,7 @@ from vision_text.reading.text.orientation import Line, orient
 
 HOPELESS = 0.08  # the chance of being legible below which a line is spared the fitted readers
 LIKELY, LEAST = 0.5, 0.35  # by default: the confidence that an answer needs, and that of the last fitted reader
+SHORT_WORD = 3  # characters
 DOUBTFUL, PROMISING = 0.7, 0.3  # a line is read again below this confidence, and above this chance of being legible
 
 
@@ -54,10 +55,9 @@ class TextReading:
             promising = (way for way in doubtful if self.models[LEGIBLE](way.evidence) > PROMISING)
             again = self._ways(pyramid, {way.at: closer(way.line.region) for way in promising})
             for at, found in self._answered(pyramid, again).items():
-                if (
-                    at not in best or best[at].text != found.text
-                ):  # the closer frame may cut marks, so it confirms nothing
-                    best[at] = _likelier(found, best[at]) if at in best else found
+                first = best.setdefault(at, found)
+                if first.text != found.text:  # the closer frame may cut marks, so it confirms nothing
+                    best[at] = _likelier(found, first)
         return {region: [best[at]] if at in best else [] for at, region in enumerate(regions)}
 
     def _ways(self, pyramid: Pyramid, regions: Mapping[int, Region]) -> list[Candidate]:
@@ -72,10 +72,9 @@ class TextReading:
             for index, reading in self.answers(reader, pyramid, [way.line for way in asked]):
                 at, line, evidence = asked[index]
                 if found := self._weighed(reader, line, reading, evidence):
-                    pair = sorted(
-                        (best.get(at, found), found), key=lambda one: (one.reader == reader.name, one.confidence)
-                    )
-                    best[at] = _likelier(*pair)
+                    earlier = best.get(at, found)
+                    is_trusted = earlier.reader != found.reader or found.confidence >= earlier.confidence
+                    best[at] = _likelier(earlier, found) if is_trusted else _likelier(found, earlier)
                     if not model or found.confidence >= model.enough:
                         settled.add(at)
             ways = [way for way in ways if way.at not in settled]
@@ -89,11 +88,11 @@ class TextReading:
                 line = line._replace(glimpse=line.glimpse.within(self.allow))
             confidence = model(evidence := evidence | of_reading(line, reading))
             if reader is self.readers[-1]:  # with none left to ask, a line that is partly right is better than none
-                is_long = sum(map(str.isalnum, reading.text)) > 3
-                is_likely = confidence >= LEAST or (is_long and self.models[reader.name + WORDS](evidence) >= LEAST)
+                is_likely = max(confidence, self._right_share(reader, reading, evidence)) >= LEAST
             else:
-                if confidence < model.enough:  # it will stand only where the next reader fails, so it may be no text
-                    confidence *= self.models[LOCATED](evidence)
+                # Unless both looks are sure, it stands only where the next reader fails, and so may be no text at all.
+                if min(confidence, line.glimpse.chance(reading.text) if line.glimpse else 1) < model.enough:
+                    confidence = min(confidence, model.enough) * self.models[LOCATED](evidence)
                 is_likely = confidence >= LIKELY
         if self.min_confidence is not None:
             is_likely = confidence >= self.min_confidence
@@ -102,6 +101,12 @@ class TextReading:
             return None
         region = line.region
         return Detection(region.kind, " ".join(words), confidence, region.quad, reader=reader.name, curve=region.curve)
+
+    def _right_share(self, reader: GuardedReader, reading: Reading, evidence: Evidence) -> float:
+        """Of a line's words. The reader's own chance for a short word bounds it where the fit saw nothing alike."""
+        if sum(map(str.isalnum, reading.text)) <= SHORT_WORD:
+            return 0
+        return min(self.models[reader.name + WORDS](evidence), reading.confidence ** (SHORT_WORD / len(reading.text)))
 
     def lines(self, pyramid: Pyramid, regions: Sequence[Region]) -> list[list[Line]]:
         if self.network is None:
