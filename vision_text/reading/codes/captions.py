@@ -11,6 +11,7 @@ from vision_text.core.geometry import sides
 from vision_text.core.result import Detection, Readings
 
 NEAR = 1.5  # a line's heights, from its middle to the bars
+GUARD_BARS = "[\"'|]"  # what they are read as
 ALIKE = 0.6  # the share of its characters that a caption has in common with the payload
 
 
@@ -27,12 +28,12 @@ def _is_false(line: Detection, barcodes: Sequence[Detection]) -> bool:
     centre, reach = line.quad.mean(axis=0).tolist(), NEAR * sides(line.quad)[1]
     near = (code for code in barcodes if cv2.pointPolygonTest(code.quad, centre, True) > -reach)
     text, payloads = _bare(line.text), [_bare(code.text) for code in near]
-    return text not in payloads and any(_repeats(text, payload) for payload in payloads)
+    return text not in payloads and any(_repeats(re.sub(GUARD_BARS, "", text), payload) for payload in payloads)
 
 
 def _bare(text: str | None) -> str:
-    """Without what printers add to a payload, and the marks that guard bars are read as."""
-    return re.sub(r"[\s\x1d()*<>\"'|-]", "", text or "")
+    """Without what printers add to a payload."""
+    return re.sub(r"[\s\x1d()*<>-]", "", text or "")
 
 
 def _repeats(text: str, payload: str) -> bool:
