@@ -154,7 +154,8 @@ def test_a_stream_reconnects_and_its_password_stays_secret(scheme, path, here):
     assert [line.split()[-1] for line in listed.splitlines()] == ["before", "after"]
     told = [(event["type"], record) for record in records(out) for event in record["events"]]
     assert [kind for kind, _ in told] == ["appeared", "left"] * 2
-    assert told[1][1]["events"][0]["since"] < told[2][1]["time"] - 0.5  # at the loss, not at the reconnection
+    lost, back = told[1][1], told[2][1]
+    assert lost["events"][0]["since"] < min(lost["time"] + 0.2, back["time"])  # at the loss, not at the reconnection
     assert "320x240" in log
     assert PASSWORD not in listed + log + out.read_text()
     assert len(list(VideoFile(here / "out.mp4"))) == sum("age" in record for record in records(out))

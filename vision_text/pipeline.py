@@ -94,8 +94,9 @@ class Pipeline:
         """The next frame of a stream: a grey, BGR or BGRA array. Without `time`, in seconds, it takes the clock's."""
         if not isinstance(frame, Frame):
             frame = Frame(as_bgr(frame, copy=self.settings.track), monotonic() - self._epoch, timed=False)
-        if frame.lost:
-            return Result(frame, [], self._ended_tracks())
+        if frame.lost:  # the tracker's last step may span dropped frames, and would end its tracks late
+            loss = frame.time * (1 + 1 / max(frame.index, 1))
+            return Result(frame, [], [replace(end, since=min(end.since, loss)) for end in self._ended_tracks()])
         if frame.source is None and not frame.still:
             frame = replace(frame, index=self._count)
             frame = frame if time is None else replace(frame, time=float(time), timed=True)
