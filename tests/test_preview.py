@@ -253,6 +253,8 @@ def test_dragging_gives_a_rectangle_in_the_frames_pixels(viewport, page, camera)
     page.set_viewport_size({"width": viewport[0], "height": viewport[1]})
     page.goto(camera.url)
     expect(page.locator("#status")).to_have_text("Live")
+    expect(page.locator("main img")).to_be_visible()
+    expect(page.locator("main svg")).to_have_attribute("viewBox", "0 0 640 360")
     box = page.locator("main img").bounding_box()
     zoom = min(box["width"] / 640, box["height"] / 360)
 
