@@ -174,6 +174,7 @@ def test_the_page_says_when_the_network_is_cut_and_recovers(fault, page, camera,
     camera.view = [found("before")]
     page.goto(network.url)
     expect_shade(page, 90)
+    expect_rows(page, ("before", "In view"))
     network.fault = fault
     expect(page.locator("#status")).to_contain_text("No connection to vision-text since")
     expect(page.locator("figure")).to_have_class("dead")
