@@ -79,8 +79,10 @@ def expect_rows(page, *rows):
 def expect_shade(page, shade):
     page.wait_for_function(
         """(shade) => {
+            const picture = document.querySelector("main img");
+            if (!picture?.naturalWidth) return false;
             const canvas = new OffscreenCanvas(1, 1).getContext("2d");
-            canvas.drawImage(document.querySelector("main img"), 0, 0);
+            canvas.drawImage(picture, 0, 0);
             return Math.abs(canvas.getImageData(0, 0, 1, 1).data[0] - shade) < 5;
         }""",
         arg=shade,
