@@ -3,14 +3,16 @@ import shlex
 import subprocess
 import threading
 import time
+from itertools import groupby
 
+import cv2
 import numpy as np
 import pytest
 from helpers import SCENE_TEXTS, cli, code, placed, records, require, require_reader, rotated, sign, system_font, texts
 from vision_text_plugins import tesseract
 
 from vision_text import Pipeline, ReaderUnavailable, Reading, UsageError, read, reader
-from vision_text.reading.registry import reader_names
+from vision_text.reading.registry import find_reader, reader_names
 from vision_text.sample import URL
 
 
@@ -161,3 +163,12 @@ def test_the_example_plugin_reads_displays_and_passes_on_print(face, shown):
     display = rotated(sign(shown, font=system_font(face, 64), ink="#ff4020", ground="#181010"), 3)
     found = [*pipeline.read(display).detections, *pipeline.read(sign("Voltage")).detections]
     assert [(each.text, each.reader) for each in found] == [(shown, "seven-segment"), ("Voltage", "rapidocr")]
+
+
+@pytest.mark.parametrize("name", ["glance", "rapidocr"])
+def test_a_recogniser_gives_the_chance_of_each_sign_at_each_step(name):
+    crop = np.full((48, 220, 3), 255, np.uint8)
+    cv2.putText(crop, "GATE45", (15, 38), cv2.FONT_HERSHEY_SIMPLEX, 1.3, (0, 0, 0), 3)
+    alphabet, chances = find_reader(name)().emissions(crop)
+    assert np.allclose(chances.sum(axis=1), 1, atol=1e-2)
+    assert "".join(alphabet[index] for index, _ in groupby(chances.argmax(axis=1))).replace(" ", "") == "GATE45"

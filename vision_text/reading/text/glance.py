@@ -8,7 +8,7 @@ import numpy as np
 
 from vision_text.core.errors import UsageError
 from vision_text.core.reader import Reading, reader
-from vision_text.reading.text.network import CROP_HEIGHT, GlanceNetwork
+from vision_text.reading.text.network import ALPHABET, CROP_HEIGHT, GlanceNetwork
 
 STRETCH = 1.3  # wider than the look that settles the way up, so that the two check each other
 
@@ -31,6 +31,9 @@ class Glance:
         seen = self._network(crop, STRETCH)
         reading = Reading(seen.text, seen.sureness)
         return reading if self._allowed.issuperset(reading.text) else None
+
+    def emissions(self, crop: np.ndarray) -> tuple[Sequence[str], np.ndarray]:
+        return ALPHABET, np.exp(self._network(crop, STRETCH).signs)
 
     def prepare(self) -> None:
         self(np.zeros((CROP_HEIGHT, CROP_HEIGHT, 3), np.uint8))
