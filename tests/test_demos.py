@@ -75,7 +75,8 @@ def test_the_examples_in_the_manual(page, photo, clip, here):
         (here / "example.py").write_text(script)
         done = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
-    for command in re.findall(r"^vision-text ((?:image|video) .*)", text, re.MULTILINE):
+    commands = re.findall(r"^vision-text ((?:image|video) .*)", text, re.MULTILINE)
+    for command in commands if page.name != "recipes.md" else ():  # those have clips of their own, in test_recipes.py
         cli(*shlex.split(command, comments=True))
     links = re.findall(r"\]\((?!http)([^)# ]+)[)#]", text)
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -15,11 +15,12 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from helpers import CODES, code, ffmpeg, placed, require_program, started, write_video
+from helpers import CODES, code, ffmpeg, placed, require_program, started, wait_for, write_video
 from playwright.sync_api import expect, sync_playwright
 
-from vision_text import Detection, Frame, Result
+from vision_text import Detection, Field, Frame, Result
 from vision_text.core.geometry import quad_of_xyxy
+from vision_text.core.result import Row
 from vision_text.sinks.history import MOST_LEFT
 from vision_text.sinks.preview import PreviewPage
 
@@ -272,3 +273,33 @@ def test_dragging_gives_a_rectangle_in_the_frames_pixels(viewport, page, camera)
     expect(page.locator("#copy-place")).to_have_text("Copied")
     copied = page.evaluate("navigator.clipboard.readText()")
     assert np.allclose([*map(int, copied.split(","))], (100, 0, 400, 300), atol=1 / zoom)
+
+
+def test_the_fields_are_shown_as_text_and_a_dead_page_has_none_in_view(page):
+    camera, fields = (
+        SimpleNamespace(name="0", trouble=None),
+        {"<b>n": Field("number", (10, 20, 30, 40)), "id": Field(".+")},
+    )
+    row, numbers = Row({"<b>n": 12345678901234567890, "id": "<img src=x>" * 30}, {}), count()
+
+    def feed(rows, rows_in_view, until):
+        """Frames keep coming, or a slow machine would make the camera look stalled."""
+
+        def is_shown():
+            frame = Frame(np.zeros((360, 640, 3), np.uint8), 0, next(numbers), "0", captured=time.monotonic())
+            camera.on_capture(frame)
+            preview.write(Result(frame, [], age=0.01, rows=rows, rows_in_view=rows_in_view))
+            return (page.locator("#fields td").all_text_contents() or [""])[0].startswith(until)
+
+        wait_for(is_shown)
+
+    with PreviewPage([camera], fields=fields) as preview:
+        page.set_viewport_size({"width": 320, "height": 640})
+        page.goto(preview.url)
+        feed([], [], until="None yet")
+        expect(page.locator("#fields th")).to_have_text(["", *fields])
+        expect(page.locator("g rect")).to_have_attribute("height", "40")
+        feed([row], [row], until="In view")
+        assert page.locator("#fields td").all_text_contents()[1:] == [str(value) for value in row.values()]
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        expect(page.locator("#fields td").first).to_contain_text("Last, ")

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from vision_text.core.reader import Reader, Reading, reader
     from vision_text.core.result import Detection, Event, Region, Result
     from vision_text.core.stage import Stage, stage
+    from vision_text.fields.patterns import Field
     from vision_text.pipeline import Pipeline, read
     from vision_text.pose import Camera, Pose
     from vision_text.sources.live import LiveSource
@@ -19,6 +20,7 @@ __all__ = [
     "Camera",
     "Detection",
     "Event",
+    "Field",
     "Frame",
     "InputError",
     "LiveSource",
@@ -43,7 +45,7 @@ __all__ = [
 # Searched in this order on first use, so that `--help` and plugins do not wait for Numba.
 _HOMES = (
     *("core.errors", "core.stage", "core.onnx", "core.reader", "core.frame", "core.result"),
-    *("pose", "sources.live", "sources.ros", "pipeline"),
+    *("fields.patterns", "pose", "sources.live", "sources.ros", "pipeline"),
 )
 
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from vision_text.core.errors import InputError, UsageError
 from vision_text.core.frame import Frame, as_bgr
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import reader
-from vision_text.core.result import Event, Result
+from vision_text.core.result import Event, Result, Row
 from vision_text.core.stage import Stage
 from vision_text.core.workers import Workers, default_threads
+from vision_text.fields.rows import Rows
 from vision_text.graph import Graph
 from vision_text.locating.codes.seeds import seed_at
-from vision_text.presets import PRESETS
+from vision_text.presets import PRESETS, fields
 from vision_text.presets.common import placed
 from vision_text.presets.parts import Parts
 from vision_text.reading.codes.payloads import gs1_values
@@ -42,6 +43,11 @@ R = TypeVar("R")
 OUTPUTS = ("detections", "events", "unread", "present")
 
 
+class Ending(NamedTuple):
+    events: list[Event]
+    rows: list[Row]
+
+
 class Pipeline:
     """Reads one stream at a time, from one thread at a time. The keywords are the fields of `Settings`."""
 
@@ -52,11 +58,19 @@ class Pipeline:
         parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
         self.cascades, self._readers = {kind: parts.cascades[kind] for kind in parts.kinds}, parts.readers
         self._unprepared = list(self._readers)
-        self._still = self._graph(preset.stages(parts, False))
-        self._stream = self._graph(preset.stages(parts, True)) if self.settings.track else self._still
-        self._memory, self._count, self._epoch = Memory(), 0, monotonic()
+        self._places = fields.places_of(parts)
+        self._still = self._graph(parts, is_tracked=False)
+        self._stream = self._graph(parts, is_tracked=True) if self.settings.track else self._still
+        self._begin()
 
-    def _graph(self, ours: list[Stage]) -> Graph:
+    def _begin(self) -> None:
+        self._memory, self._rows, self._count, self._epoch = Memory(), self._new_rows(), 0, monotonic()
+
+    def _new_rows(self) -> Rows:
+        return Rows(self.settings.fields, self.settings.least_confidence)
+
+    def _graph(self, parts: Parts, is_tracked: bool) -> Graph:
+        ours = fields.with_fields(parts, partial(self._preset.stages, parts, is_tracked), self._places, is_tracked)
         theirs = list(self.settings.stages)
         if strays := [each for each in theirs if not isinstance(each, Stage)]:
             raise UsageError(f"{strays[0]!r} is not a stage: wrap it with vision_text.stage(takes, gives)")
@@ -82,7 +96,7 @@ class Pipeline:
         """For another stream, on another thread: it has its own tracks, and shares the models, readers and threads."""
         self._prepare_readers()
         twin = copy(self)
-        twin._memory, twin._count, twin._epoch = Memory(), 0, monotonic()
+        twin._begin()
         return twin
 
     def compute(self, image: np.ndarray, name: str) -> Any:
@@ -96,7 +110,8 @@ class Pipeline:
             frame = Frame(as_bgr(frame, copy=self.settings.track), monotonic() - self._epoch, timed=False)
         if frame.lost:  # the tracker's last step may span dropped frames, and would end its tracks late
             loss = frame.time * (1 + 1 / max(frame.index, 1))
-            return Result(frame, [], [replace(end, since=min(end.since, loss)) for end in self._ended_tracks()])
+            events, rows = self._ended_tracks()
+            return self._closing(frame, Ending([replace(end, since=min(end.since, loss)) for end in events], rows))
         if frame.source is None and not frame.still:
             frame = replace(frame, index=self._count)
             frame = frame if time is None else replace(frame, time=float(time), timed=True)
@@ -106,10 +121,26 @@ class Pipeline:
         values, timings = (self._still if frame.still else self._stream).run(frame=frame, past=self._memory)
         if not frame.still:
             self._memory = values["present"]
-        events = values["events"] + (self.flush() if frame.last and not frame.still else [])
-        age = None if frame.captured is None else monotonic() - frame.captured
         extras = {name: values[name] for name in self._extras}
-        return Result(frame, values["detections"], events, values["unread"], age, timings, extras)
+        result = Result(frame, values["detections"], values["events"], values["unread"], None, timings, extras)
+        if self.settings.fields:
+            result.rows, result.rows_in_view = self._rows_of(result)
+        if frame.last and not frame.still:
+            events, rows = self.finish()
+            result.events, result.rows = result.events + events, result.rows + rows
+        result.age = None if frame.captured is None else monotonic() - frame.captured
+        return result
+
+    def _rows_of(self, result: Result) -> tuple[list[Row], list[Row]]:
+        """Those that it completes, and those in view."""
+        if result.frame.still or not self.settings.track:
+            return (rows := self._new_rows().at_the_end(result.detections, [])), rows
+        bounds, scene = self.settings.roi or (0, 0, *result.frame.size), self._memory.scene
+        rows = self._rows.after(result.detections, result.events, bounds, scene.now.clock if scene else 0)
+        return rows, self._rows.in_view
+
+    def _closing(self, frame: Frame, ending: Ending) -> Result:
+        return Result(frame, [], ending.events, rows=ending.rows, rows_in_view=[] if self.settings.fields else None)
 
     def read(self, picture: str | PathLike[str] | np.ndarray) -> Result:
         """One picture on its own, read in full. Open tracks are not touched."""
@@ -148,8 +179,8 @@ class Pipeline:
                     yield self.process(frame)
             except Exception as error:
                 failure = error
-            if frame and (events := self.flush()):
-                yield Result(replace(frame, index=frame.index + 1, last=False), [], events)
+            if frame and any(ending := self.finish()):
+                yield self._closing(replace(frame, index=frame.index + 1, last=False), ending)
             if failure:
                 raise failure
         finally:
@@ -178,13 +209,20 @@ class Pipeline:
 
     def flush(self) -> list[Event]:
         """Ends the open tracks."""
-        events, self._memory, self._count = self._ended_tracks(), Memory(), 0
-        return events
+        return self.finish().events
 
-    def _ended_tracks(self) -> list[Event]:
+    def finish(self) -> Ending:
+        """Like `flush`, but also gives the rows that were still waiting for a field."""
+        ending, self._memory, self._count = self._ended_tracks(), Memory(), 0
+        return ending
+
+    def _ended_tracks(self) -> Ending:
         """Later tracks go on with their numbers."""
-        events, self._memory = closing_events(self._memory), Memory(last_id=self._memory.last_id)
-        return placed(self.settings.roi, self._preset.LINE_MARGIN, events)
+        events = placed(self.settings.roi, self._preset.LINE_MARGIN, closing_events(self._memory))
+        events += fields.closing_events(self._places, self._memory)
+        rows = self._rows.at_the_end([], events) if self.settings.fields else []
+        self._memory, self._rows = Memory(last_id=self._memory.last_id), self._new_rows()
+        return Ending(events, rows)
 
     def close(self) -> None:
         self._workers.close()

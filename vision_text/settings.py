@@ -8,7 +8,9 @@ from typing import Any
 
 from vision_text.core.errors import UsageError
 from vision_text.core.formats import DEFAULT, parse_formats
+from vision_text.core.geometry import checked_rectangle
 from vision_text.core.stage import Stage
+from vision_text.fields.patterns import Field, checked
 
 PRESETS = ("default", "classic")
 
@@ -30,6 +32,7 @@ class Settings:
     threads: int | None = None
     debug: str | PathLike[str] | None = None
     stages: Sequence[Stage] = ()
+    fields: Mapping[str, Field] = field(default_factory=dict)  # a pattern alone will do for one without a place
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":
@@ -59,18 +62,9 @@ class Settings:
         if self.allow == "":
             raise UsageError("allow needs one character or more")
         if self.roi is not None:
-            self.roi = _checked_roi(self.roi)
+            self.roi = checked_rectangle(self.roi, "the region of interest")
+        self.fields = checked(self.fields)
         try:
             re.compile(self.match or "")
         except re.error as error:
             raise UsageError(f"the pattern {self.match!r} is not a regular expression: {error}") from None
-
-
-def _checked_roi(roi: Sequence[Any]) -> tuple[int, int, int, int]:
-    try:
-        x, y, width, height = map(int, roi)
-        if min(x, y) >= 0 and min(width, height) > 0:
-            return x, y, width, height
-    except (TypeError, ValueError):
-        pass
-    raise UsageError("the region of interest must be x,y,width,height in whole pixels")

@@ -20,7 +20,7 @@ from vision_text.pipeline import Pipeline
 from vision_text.sinks.group import Sink, Sinks
 from vision_text.sinks.jsonl import JsonLines
 from vision_text.sinks.listing import Listing
-from vision_text.sinks.table import Table
+from vision_text.sinks.table import Table, columns_of
 
 
 @dataclass
@@ -33,7 +33,9 @@ class Batch:
     cluster: str | None = None
 
     def run(self, jobs: Sequence[Job], subtitles: Sequence[Sink] = ()) -> None:
-        summaries = [*subtitles, *([Table(self.csv)] if self.csv else [])]  # these need a resumed run's records too
+        fields, has_snapshots = [*self.settings.get("fields", ())], jobs[0].snapshots is not None
+        tables = [Table(self.csv, columns_of(fields, False, has_snapshots))] if self.csv else []
+        summaries = [*subtitles, *tables]  # these need a resumed run's records too
         if self.resume and (self.jsonl is None or str(self.jsonl) == "-"):
             raise UsageError("--resume needs --jsonl with the file of the interrupted run")
         with ExitStack() as stack:
@@ -48,6 +50,8 @@ class Batch:
             results = self._outcomes(jobs, pipeline, stopping, report, stack)
             for done, (job, outcomes) in enumerate(zip(jobs, results, strict=True)):
                 for outcome in outcomes:
+                    if isinstance(outcome, UsageError) and not done:  # a place, which the rest would hardly hold
+                        raise outcome
                     if isinstance(outcome, InputError):
                         failed = True
                         complain(outcome)

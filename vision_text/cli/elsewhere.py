@@ -44,11 +44,11 @@ def outcomes_from_workers(
 
 def _run_from(folder: Path, settings: dict[str, Any], job: Job) -> tuple[list[Outcome], list[tuple[int, str]]]:
     """A worker has another working folder, but its records must name the files as the user did."""
-    placed = replace(job, path=folder / job.path, annotated=job.annotated and folder / job.annotated)
+    placed = replace(job, path=folder / job.path, annotated=job.annotated and folder / job.annotated, home=folder)
     settings = settings | {"model": [folder / path for path in settings.get("model") or ()]}
     outcomes, logged = run_on_worker(settings, placed)
     return [
-        InputError(str(each).replace(str(placed.path), str(job.path)))
+        type(each)(str(each).replace(str(placed.path), str(job.path)))
         if isinstance(each, InputError)
         else each | {"source": str(job.path)}
         for each in outcomes

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from vision_text.cli.options import Cluster, Csv, Jobs, Jsonl, Resume, with_settings
+from vision_text.cli.options import Cluster, Csv, Jobs, Jsonl, Resume, Snapshots, with_settings
 
 
 @with_settings
@@ -15,6 +15,7 @@ def image(
     ] = None,
     jsonl: Jsonl = None,
     csv: Csv = None,
+    snapshots: Snapshots = None,
     resume: Resume = False,
     jobs: Jobs = 1,
     cluster: Cluster = None,
@@ -24,20 +25,21 @@ def image(
     \b
     vision-text image sign.jpg -o annotated.png
     vision-text image photos/ --only code --jsonl codes.jsonl
-    vision-text image meter.jpg --allow 0123456789. --roi 200,100,400,150
+    vision-text image meter.jpg --field volts=number@200,100,400,150
     """
     from vision_text.cli.batch import Batch
     from vision_text.cli.jobs import Job
-    from vision_text.cli.paths import RECORDS, RESUMED, TABLE, check_outputs, destinations, expanded
+    from vision_text.cli.paths import RECORDS, RESUMED, TABLE, check_folder, check_outputs, destinations, expanded
     from vision_text.sinks.images import SUFFIXES
     from vision_text.sources.images import is_picture
 
-    files = expanded(paths, is_picture, [output, jsonl, csv])
+    files = expanded(paths, is_picture, [output, jsonl, csv, snapshots])
     annotated = destinations(files, output, SUFFIXES)
     check_outputs(
         [*files, *(settings["model"] or ())],
         annotated.values(),
         [(jsonl, RESUMED if resume else RECORDS), (csv, TABLE)],
     )
-    work = [Job(file, annotated.get(file)) for file in files]
+    check_folder(snapshots)
+    work = [Job(file, annotated.get(file), snapshots) for file in files]
     Batch(settings, jsonl, csv, resume, jobs, cluster).run(work)

@@ -18,6 +18,7 @@ from vision_text.pipeline import Pipeline
 from vision_text.sinks.group import Sinks
 from vision_text.sinks.images import AnnotatedPages
 from vision_text.sinks.jsonl import Record
+from vision_text.sinks.snapshots import Snapshots
 from vision_text.sinks.video import AnnotatedVideo, Sound
 from vision_text.sources import is_bag, recording, with_last_marked
 from vision_text.sources.images import picture_frames
@@ -30,23 +31,27 @@ LOOK_BACK = 30  # seconds; some containers can be entered only at a key frame
 class Job:
     path: Path
     annotated: Path | None
+    snapshots: Path | None = None
     is_video: bool = False
     start: float = 0.0
     end: float | None = None
     every: int = 1
     topic: str | None = None
+    home: Path = Path()  # the folder that `snapshots` is in, if that is not the working one
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Those that choose its frames, where they are not the default."""
+        """Those that bear on its records, where they are not the default."""
         names = "start", "end", "every", "topic"
-        return {name: getattr(self, name) for name in names if getattr(self, name) != getattr(Job, name)}
+        given = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(Job, name)}
+        return given | ({"snapshots": str(self.snapshots)} if self.snapshots else {})
 
     def outcomes(
         self, pipeline: Pipeline, stopping: threading.Event, advance: Callable[[float], None] = lambda _share: None
     ) -> Iterator[Outcome]:
         """The record that is marked last waits until the file is done with, and then says whether anything failed."""
         final, failure, faults = None, None, pipeline.faults
+        record_of = Snapshots(self.snapshots, self.home).record_of if self.snapshots else Result.to_dict
         try:
             if self.path.is_dir() and not (self.is_video and is_bag(self.path)):
                 raise InputError(
@@ -56,9 +61,9 @@ class Job:
                 for result in self._results(pipeline, stopping, advance):
                     sink.write(result)
                     if result.frame.last:
-                        final = result.to_dict()
+                        final = record_of(result)
                     else:
-                        yield result.to_dict()
+                        yield record_of(result)
         except Exception as error:
             failure = error
         if final:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Context, Exit, Option
 
 from vision_text.cli.console import Log, complain, tell
-from vision_text.cli.options import Csv, Jsonl, NoTrack, with_settings
+from vision_text.cli.options import Csv, Jsonl, NoTrack, Snapshots, with_settings
 from vision_text.core.errors import InputError, UsageError
 
 
@@ -29,6 +29,7 @@ def live(
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Record annotated video.")] = None,
     jsonl: Jsonl = None,
     csv: Csv = None,
+    snapshots: Snapshots = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Ask the camera for this size.")] = None,
     fps: Annotated[float | None, Option(min=0.1, metavar="RATE", help="Ask the camera for this rate.")] = None,
     mjpg: Annotated[bool, Option("--mjpg", help="Ask for MJPG, which most webcams need for HD at full rate.")] = False,
@@ -46,16 +47,18 @@ def live(
     vision-text live --camera 0
     vision-text live --camera 0 --size 1280x720 --mjpg --only code
     vision-text live --camera 0 --camera 2 --csv log.csv
+    vision-text live --camera 0 --field volts=number@370,220,220,100 --csv log.csv
     VISION_TEXT_CAMERA=rtsp://user:password@camera.local/stream vision-text live --no-preview --jsonl -
     """
     from vision_text.cli.cameras import addresses, live_sources, results_of
-    from vision_text.cli.paths import RECORDS, check_outputs, table_of, takes_standard_output
+    from vision_text.cli.paths import RECORDS, check_folder, check_outputs, table_of, takes_standard_output
     from vision_text.cli.stopping import Stopping
     from vision_text.pipeline import Pipeline
     from vision_text.sinks.group import BySource, Sink, Sinks
     from vision_text.sinks.jsonl import JsonLines
     from vision_text.sinks.listing import Listing
-    from vision_text.sinks.table import LIVE_COLUMNS, Table
+    from vision_text.sinks.snapshots import Snapshots as Crops
+    from vision_text.sinks.table import Table, columns_of
     from vision_text.sinks.video import AnnotatedVideo
 
     if context.args:  # the parser's own message would repeat it, password and all
@@ -63,15 +66,19 @@ def live(
     asked = re.fullmatch(r"(\d+)[x×](\d+)", size or "")
     if size and not asked:
         raise UsageError(f"--size takes a width and a height such as 1280x720, not {size!r}")
-    if no_track and csv:
+    fields = settings.get("fields", {})
+    if no_track and csv and not fields:
         raise UsageError("--csv is made from tracks, so it does not go with --no-track")
     cameras = addresses(camera)
     recordings = _recordings(output, len(cameras)) if output else []
     inputs = [*map(Path, cameras), *(settings["model"] or ())]
-    check_outputs(inputs, recordings, [(jsonl, RECORDS), (csv, table_of(LIVE_COLUMNS))])
+    columns = columns_of([*fields], True, snapshots is not None) if csv else ()
+    check_outputs(inputs, recordings, [(jsonl, RECORDS), (csv, table_of(columns))])
+    check_folder(snapshots)
     sources = live_sources(cameras, (int(asked[1]), int(asked[2])) if asked else None, fps, mjpg)
     labels = {source.name: f"{source.name}: " * (len(sources) > 1) for source in sources}
     tallies, failed = {name: _Tally() for name in labels}, False
+    crops = {name: Crops(snapshots) for name in labels} if snapshots else {}
 
     def stop() -> None:
         for source in sources:
@@ -82,20 +89,25 @@ def live(
         pipeline.prepare()
         Stopping(stop)
         stack.callback(stop)
-        logs: list[Sink] = [*([JsonLines(jsonl, append=True)] if jsonl else []), *([Table(csv, True)] if csv else [])]
+        logs: list[Sink] = [
+            *([JsonLines(jsonl, append=True)] if jsonl else []),
+            *([Table(csv, columns, True)] if csv else []),
+        ]
         if not takes_standard_output(jsonl, csv):
             logs.append(BySource({name: Listing(True, False, label) for name, label in labels.items()}))
         videos: list[Sink] = (
             [BySource(dict(zip(labels, map(AnnotatedVideo, recordings), strict=True)))] if output else []
         )
-        previews = [] if no_preview else [stack.enter_context(_preview(sources, stop, browser, listen))]
+        previews = [] if no_preview else [stack.enter_context(_preview(sources, fields, stop, browser, listen))]
         records, screens = (stack.enter_context(closing(Sinks(sinks, stop))) for sinks in (logs, videos))
         for result in results_of(pipeline, sources):
+            if isinstance(result, UsageError):
+                raise result
             if isinstance(result, InputError):
                 failed = True
                 complain(result)
                 continue
-            records.write(result.to_dict())
+            records.write(crops[str(result.frame.source)].record_of(result) if crops else result.to_dict())
             if result.age is not None:  # the others only carry closing events
                 for screen in (screens, *previews):
                     screen.write(result)
@@ -136,7 +148,9 @@ def _recordings(output: Path, count: int) -> list[Path]:
     return recordings
 
 
-def _preview(sources: Sequence[Any], stop: Callable[[], None], in_browser: bool, listen: str | None) -> Any:
+def _preview(
+    sources: Sequence[Any], fields: dict[str, Any], stop: Callable[[], None], in_browser: bool, listen: str | None
+) -> Any:
     import threading
     import webbrowser
 
@@ -147,7 +161,7 @@ def _preview(sources: Sequence[Any], stop: Callable[[], None], in_browser: bool,
         return closing(Windows([source.name for source in sources], stop))
     if not (address := re.fullmatch(r"([\w.-]*?)(?::|^|$)(\d*)", listen or "")) or int(address[2] or 0) > 65535:
         raise UsageError(f"--listen takes HOST:PORT, not {listen!r}")
-    page = PreviewPage(sources, address[1] or "127.0.0.1", int(address[2] or 0))
+    page = PreviewPage(sources, address[1] or "127.0.0.1", int(address[2] or 0), fields)
     tell(f"Preview: {page.url}")
     if has_display() and sys.stderr.isatty():
         threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()

@@ -14,7 +14,10 @@ from typer import Option
 from vision_text.core.errors import UsageError
 
 Jsonl = Annotated[Path | None, Option(metavar="PATH", help="Write a JSON record for each frame; - is standard output.")]
-Csv = Annotated[Path | None, Option(metavar="PATH", help="Write a table of the readings; - is standard output.")]
+Csv = Annotated[
+    Path | None, Option(metavar="PATH", help="Write a table of the readings or rows; - is standard output.")
+]
+Snapshots = Annotated[Path | None, Option(metavar="DIR", help="Keep the best crop of each reading or row.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run, from what its --jsonl holds.")]
 Jobs = Annotated[int, Option(min=1, metavar="N", help="Read this many files at once, each in its own process.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Read the files on the workers of a Dask scheduler.")]
@@ -22,6 +25,13 @@ NoTrack = Annotated[bool, Option("--no-track", help="Read each frame afresh.")]
 
 
 def _settings(
+    field: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=PATTERN[@X,Y,W,H]",
+            help="A column of the rows: a regular expression or number, and perhaps its place. Repeat it for more.",
+        ),
+    ] = None,
     only: Annotated[str | None, Option(metavar="KIND", help="Look only for text, or only for code.")] = None,
     reader: Annotated[
         list[str] | None,
@@ -50,6 +60,10 @@ def _settings(
 ) -> dict[str, Any]:
     """The keywords for `Pipeline`."""
     settings = dict(locals())
+    if field := settings.pop("field"):
+        from vision_text.fields.patterns import parsed
+
+        settings["fields"] = parsed(field)
     settings["readers"], settings["reader_options"] = settings.pop("reader"), {}
     for option in settings.pop("reader_option") or ():
         if not (parts := re.fullmatch(r"([^.=]+)\.([^=]+)=(.*)", option)):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path, PurePath
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from vision_text.core.errors import OutputError, UsageError
@@ -127,6 +128,13 @@ def check_outputs(
                 path.resolve().unlink()
             elif not os.access(path, os.W_OK):
                 raise OutputError(f"{path}: Permission denied")
+
+
+def check_folder(folder: Path | None) -> None:
+    if folder:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
 
 
 def _is_of(kind: Kind, path: Path) -> bool:

@@ -29,6 +29,8 @@ def recorded(settings: Settings) -> dict[str, Any]:
     given = {name: value for name, value in given.items() if value not in ([], ())}
     if "formats" in given:
         given["formats"] = sorted(settings.formats)
+    if "fields" in given:  # a list, since their order matters
+        given["fields"] = [f"{name}={each}" for name, each in settings.fields.items()]
     if "model" in given:
         with writing("--model"):
             given["model"] = [_digest(Path(path).read_bytes()) for path in settings.model]

@@ -28,5 +28,9 @@ class UsageError(VisionTextError, ValueError):
     """A setting, an argument or the wiring of the stages is wrong."""
 
 
+class PlaceError(UsageError, InputError):
+    """A field's place is not in the frame: a wrong setting, or among many pictures, one that is too small."""
+
+
 class ReaderUnavailable(VisionTextError):
     """A reader's engine is missing. The message gives the install command."""

@@ -3,10 +3,24 @@
 Coordinates are continuous: pixel (0, 0) covers the square from (0, 0) to (1, 1).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
+
+from vision_text.core.errors import UsageError
+
+
+def checked_rectangle(given: Sequence[Any], what: str) -> tuple[int, int, int, int]:
+    """A user's x, y, width and height."""
+    try:
+        x, y, width, height = map(int, given.split(",") if isinstance(given, str) else given)
+        if min(x, y) >= 0 and min(width, height) > 0:
+            return x, y, width, height
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(f"{what} must be x,y,width,height in whole pixels")
 
 
 def quad_of_xyxy(left: float, top: float, right: float, bottom: float) -> np.ndarray:
@@ -73,10 +87,10 @@ def cover(part: np.ndarray, by: np.ndarray) -> float:
     return shared_area(part, by) / max(area(part), 1e-6)
 
 
-def reaches_edge(line: np.ndarray, size: tuple[int, int]) -> bool:
-    """Whether a frame of this size may hide a part of the line: a word beyond an end, or a top or a bottom."""
+def reaches_edge(line: np.ndarray, size: tuple[int, int], gap: float = 0.8) -> bool:
+    """Whether a frame of this size may hide a part of the line: a top, a bottom, or a word `gap` heights beyond."""
     height = sides(line)[1]
-    room = grown(line, 0.8 * height, -0.05 * height)
+    room = grown(line, gap * height, -0.05 * height)
     return bool((room < 0).any() or (room > size).any())
 
 

@@ -1,6 +1,7 @@
 """What the stages find: regions, then detections, then events."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -42,6 +43,7 @@ class Detection:
     partial: bool = False  # the frame's edge, or something in front, may hide a part of the line
     gs1: dict[str, str] | None = None  # of a GS1 code: its values by application identifier
     curve: np.ndarray | None = field(default=None, repr=False)  # as in Region
+    place: str | None = None  # the name of the field at whose place it was read
 
     @property
     def outline(self) -> np.ndarray:
@@ -54,7 +56,7 @@ class Detection:
             "bytes": b64encode(self.bytes).decode() if self.bytes else None,
             "gs1": self.gs1,
         }
-        optional |= {"partial": self.partial}
+        optional |= {"partial": self.partial, "place": self.place}
         return {
             "kind": self.kind,
             "text": self.text,
@@ -68,6 +70,7 @@ class Detection:
 
 
 Payload = bytes  # inside Detection, the field hides the built-in name
+Value = str | int | float  # of a field
 EventType = Literal["appeared", "changed", "left"]
 Readings = dict[Region, list[Detection]]  # each region that was read, and what it held, if anything
 
@@ -86,6 +89,7 @@ class Event:
     partial: bool = False
     gs1: dict[str, str] | None = field(default=None, compare=False)
     curve: np.ndarray | None = field(default=None, compare=False, repr=False)
+    place: str | None = None
 
     @property
     def outline(self) -> np.ndarray:
@@ -104,6 +108,14 @@ class Event:
 _TOLD = [each.name for each in fields(Event) if each.name not in ("type", "since")]
 
 
+class Row(dict[str, Value | None]):
+    """The value of each field, or None. `parts` has the reading behind each value."""
+
+    def __init__(self, values: Mapping[str, Value | None], parts: Mapping[str, Detection | Event]) -> None:
+        super().__init__(values)
+        self.parts = parts
+
+
 @dataclass(eq=False)
 class Result:
     """All that is known about one frame."""
@@ -115,6 +127,8 @@ class Result:
     age: float | None = None  # live: seconds from the frame's arrival to this result
     timings: dict[str, float] = field(default_factory=dict, repr=False)  # seconds in each stage
     extras: dict[str, Any] = field(default_factory=dict, repr=False)  # what the user's own stages gave
+    rows: list[Row] = field(default_factory=list)  # that this frame completes
+    rows_in_view: list[Row] | None = field(default=None, repr=False)  # complete or not; None without fields
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--jsonl` writes."""
@@ -128,6 +142,7 @@ class Result:
             "detections": [detection.to_dict() for detection in self.detections],
             "events": [event.to_dict() for event in self.events],
             "unread": self.unread,
+            **({} if self.rows_in_view is None else {"rows": [dict(row) for row in self.rows]}),
             **({} if self.age is None else {"age": round(self.age, 4), "dropped": self.frame.dropped}),
             **({} if self.frame.clock is None else {"clock": self.frame.clock.isoformat(timespec="milliseconds")}),
             **({"last": True} if self.frame.last else {}),

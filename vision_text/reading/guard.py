@@ -39,6 +39,7 @@ class GuardedReader:
         if self.image not in STYLES:
             raise UsageError(f"reader {self.name} asks for the image {self.image!r}; there are: {', '.join(STYLES)}")
         self._takes_formats = callable(reader) and _has_parameter(reader, "formats")
+        self.has_emissions = hasattr(reader, "emissions")
 
     def prepare(self) -> None:
         """Lets a reader that loads its engine late do so now."""
@@ -57,6 +58,17 @@ class GuardedReader:
         if crops and hasattr(self.reader, "read_batch"):
             return self._guarded(lambda: self.reader.read_batch(crops), len(crops))
         return serving([self], pool).map(self.read, crops)
+
+    def emissions(self, crop: np.ndarray) -> tuple[Sequence[str], np.ndarray] | None:
+        try:
+            with self._lock:
+                alphabet, chances = self.reader.emissions(crop)
+            if np.ndim(chances) != 2 or np.shape(chances)[1] > len(alphabet) or alphabet[0]:
+                raise ValueError("its emissions are not an alphabet that starts with '', and chances for each step")
+            return alphabet, np.asarray(chances)
+        except Exception as error:
+            self._report(error)
+            return None
 
     def _guarded(self, call: Callable[[], Any], count: int) -> list[list[Reading]]:
         try:

@@ -22,7 +22,7 @@ def debug_stage(folder: Path, given: Collection[str]) -> Stage:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     located = sorted(name for name in given if name.endswith(("_windows", "_tiles", "_regions")))
-    names = ["frame", "pyramid", "search", *located, "readings", "found"]
+    names = ["frame", "pyramid", *(["search", *located, "readings", "found"] if "found" in given else ["detections"])]
 
     def debug(*values: Any) -> None:
         named = dict(zip(names, values, strict=True))
@@ -30,7 +30,7 @@ def debug_stage(folder: Path, given: Collection[str]) -> Stage:
         place = _fresh(folder, f"{Path(frame.source or 'frame').name}-{frame.index:06}")
         for name, value in named.items():
             save_image(place / f"{name}.jpg", _picture(name, value, pyramid))
-        for number, region in enumerate(region for region in named["readings"] if region.score):
+        for number, region in enumerate(region for region in named.get("readings", ()) if region.score):
             quad = grown(region.quad, *[min(sides(region.quad)) / 4] * 2)
             zoom = (64 if region.kind == "text" else 256) / max(sides(quad)[1], 1)
             save_image(

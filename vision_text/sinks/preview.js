@@ -7,7 +7,7 @@ const made = (template) => byId(template).content.firstElementChild.cloneNode(tr
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const ask = (path) => fetch(path, { signal: AbortSignal.timeout(TIMEOUT) });
 
-let state = { cameras: [], rows: [], forgotten: 0, stopped: null };
+let state = { cameras: [], fields: [], rows: [], forgotten: 0, stopped: null };
 let cut = null;  // why the state is out of date
 let lastAnswer = null, isHeld = false, release;
 const figures = [], items = new Map();
@@ -92,6 +92,29 @@ function showRows() {
   say(byId("forgotten"), count ? `${count} older ${count > 1 ? "readings were" : "reading was"} dropped from this list.` : "");
 }
 
+// Each camera's rows in view, or else the last that it gave.
+function showFields() {
+  const box = byId("fields"), body = box.querySelector("tbody"), several = state.cameras.length > 1;
+  box.hidden = !state.fields.length;
+  const rows = state.cameras.flatMap((camera, number) => {
+    const name = several ? `${number + 1}: ` : "", isLive = !cut && !camera.trouble;
+    if (isLive && camera.values.length) return camera.values.map((values) => [true, `${name}In view`, values]);
+    const [time, values] = camera.last_row ?? [null, state.fields.map(() => null)];
+    return [[false, `${name}${time ? `Last, ${clock(time)}` : "None yet"}`, values]];
+  });
+  const fill = (line, tag, texts) => texts.forEach((text, column) => {
+    const cell = line.cells[column] ?? line.appendChild(document.createElement(tag));
+    say(cell, cell.title = text ?? "–");
+  });
+  fill(box.querySelector("tr"), "th", ["", ...state.fields.map((field) => field.name)]);
+  rows.forEach(([isInView, status, values], index) => {
+    const line = body.rows[index] ?? body.insertRow();
+    line.classList.toggle("in-view", isInView);
+    fill(line, "td", [status, ...values]);
+  });
+  while (body.rows.length > rows.length) body.deleteRow(-1);
+}
+
 function showCameras() {
   const several = state.cameras.length > 1;
   byId("cameras").style.setProperty("--columns", Math.ceil(Math.sqrt(state.cameras.length)));
@@ -117,6 +140,10 @@ function showCameras() {
 
 function newFigure(number) {
   const figure = byId("cameras").appendChild(made("camera"));
+  for (const { at } of state.fields.filter((field) => field.at)) {
+    const outline = figure.querySelector("g").appendChild(figure.querySelector("rect").cloneNode());
+    ["x", "y", "width", "height"].forEach((name, index) => outline.setAttribute(name, at[index]));
+  }
   letDrag(figure.querySelector("svg"));
   followPictures(number, figure);
   return figure;
@@ -136,7 +163,7 @@ function letDrag(overlay) {
       const [x1, y1] = pixel(move);
       const place = { x: Math.min(x0, x1), y: Math.min(y0, y1), width: Math.abs(x1 - x0), height: Math.abs(y1 - y0) };
       if (!place.width || !place.height) return;
-      for (const other of document.querySelectorAll("rect")) other.setAttribute("width", 0);
+      for (const other of document.querySelectorAll("svg > rect")) other.setAttribute("width", 0);
       for (const [name, value] of Object.entries(place)) overlay.firstChild.setAttribute(name, value);
       say(byId("place"), Object.values(place).join());
       byId("place").className = "chosen";
@@ -185,6 +212,7 @@ async function followState() {
 
 function show() {
   showCameras();
+  showFields();
   showRows();
 }
 

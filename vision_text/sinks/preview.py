@@ -9,19 +9,20 @@ import secrets
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
-from time import monotonic, sleep
+from time import monotonic, sleep, time
 from typing import Any, Protocol
 
 import cv2
 
 from vision_text.core.drawing import annotated
 from vision_text.core.frame import Frame
-from vision_text.core.result import Result
+from vision_text.core.result import Result, Row
 from vision_text.core.text import printable
+from vision_text.fields.patterns import Field
 from vision_text.sinks.files import writing
 from vision_text.sinks.history import History
 
@@ -48,6 +49,7 @@ class View:
     result: Result | None = None
     recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=30))  # results' times and ages
     jpeg: tuple[tuple[Frame, Result | None], bytes] | None = None  # all pages share one encoding
+    last_row: tuple[float, list[str | None]] | None = None  # when it came, in seconds since 1970, and its values
 
     def trouble(self) -> str | None:
         if self.source.trouble or not self.frame or not self.result:
@@ -69,13 +71,27 @@ class View:
             "rate": (len(self.recent) - 1) / elapsed if elapsed > 0 else 0,
             "age": max((age for _, age in self.recent), default=0),
             "dropped": self.result.frame.dropped if self.result else 0,
+            "values": [_cells(row) for row in (self.result and self.result.rows_in_view) or ()],
+            "last_row": self.last_row,
         }
+
+
+def _cells(row: Row) -> list[str | None]:
+    """As text, since JavaScript would round a long number."""
+    return [None if value is None else printable(str(value)) for value in row.values()]
 
 
 class PreviewPage:
     """Shows each captured frame with the newest result, so a slow reading never stalls the picture."""
 
-    def __init__(self, sources: Sequence[Source], host: str = "127.0.0.1", port: int = 0) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        host: str = "127.0.0.1",
+        port: int = 0,
+        fields: Mapping[str, Field] | None = None,
+    ) -> None:
+        self._fields = [{"name": name, "at": each.at} for name, each in (fields or {}).items()]
         self.token = secrets.token_urlsafe(18)
         self._news, self._history = threading.Condition(), History()
         self._views = {source.name: View(source) for source in sources}
@@ -100,6 +116,7 @@ class PreviewPage:
             view = self._views[str(result.frame.source)]
             view.result = result
             view.recent.append((monotonic(), result.age or 0))
+            view.last_row = (time(), _cells(result.rows[-1])) if result.rows else view.last_row
             self._history.add(result)
             self._news.notify_all()
 
@@ -108,7 +125,8 @@ class PreviewPage:
             self._last_asked, cameras = monotonic(), [view.state() for view in self._views.values()]
             seeing = {camera["source"] for camera in cameras if not camera["trouble"] and not self._stopped}
             rows = [vars(row) for row in self._history.rows(seeing)]
-            return {"cameras": cameras, "rows": rows, "forgotten": self._history.forgotten, "stopped": self._stopped}
+            listed = {"rows": rows, "forgotten": self._history.forgotten}
+            return {"cameras": cameras, "fields": self._fields, **listed, "stopped": self._stopped}
 
     def picture(self, camera: int, shown: str | None) -> tuple[str, bytes] | None:
         """A name and a JPEG, unless nothing newer than the one `shown` comes soon. It waits briefly for its result."""

@@ -29,6 +29,7 @@ class Span:
     end: float = 0.0
     confidence: float = 0.0
     quad: Sequence[Sequence[float]] = ((0, 0),) * 4  # where it was last seen
+    snapshot: str | None = None
 
 
 class Spans:
@@ -45,6 +46,7 @@ class Spans:
             if event["type"] != "left" and event["text"] is not None:
                 span = Span(record["source"], *(event[key] for key in ("track", "kind", "text", "since")))
                 span.confidence, span.quad = event.get("confidence", 0), event.get("quad", span.quad)
+                span.snapshot = event.get("snapshot")
                 self._open[event["track"]] = span
         for found in record["detections"]:
             if (span := self._open.get(found["track"])) and span.text == found["text"]:

@@ -4,17 +4,18 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from pathlib import Path
 
+from vision_text.core.errors import UsageError
 from vision_text.core.text import printable
 from vision_text.sinks.files import LineFile
 from vision_text.sinks.jsonl import Record
-from vision_text.sinks.spans import Span, Spans
+from vision_text.sinks.spans import Spans
 
 COLUMNS = ("source", "track", "kind", "first", "last", "text", "confidence")
-LIVE_COLUMNS = (*COLUMNS, "clock")  # `first` and `last` begin again with each run
 FORMULA_SIGNS = ("=", "+", "-", "@")
 NEGATIVE_NUMBER = re.compile(r"-[.,]?[0-9]+([.,][0-9]+)*")
 
@@ -39,34 +40,52 @@ class CsvFile:
         self._file.close()
 
 
-class Table:
-    """A row for each reading: at once in a picture, and in a stream when the reading ends."""
+def columns_of(fields: Sequence[str], is_live: bool, has_snapshots: bool) -> tuple[str, ...]:
+    """Seconds begin again with each live run, so those rows have the clock's time too."""
+    own = ("source", "time", *fields) if fields else COLUMNS
+    columns = *own, *["clock"] * is_live, *["snapshot"] * has_snapshots
+    if repeated := [name for name in fields if columns.count(name) > 1]:
+        raise UsageError(f"a field cannot be named {repeated[0]!r}; the table has such a column already")
+    return columns
 
-    def __init__(self, path: Path, is_live: bool = False) -> None:
-        self._file, self._is_live = CsvFile(path, LIVE_COLUMNS if is_live else COLUMNS, is_live), is_live
+
+class Table:
+    """With fields, their rows as they come. Or else a row for each reading: in a stream, when the reading ends."""
+
+    def __init__(self, path: Path, columns: Sequence[str], append: bool = False) -> None:
+        self._file, self._columns = CsvFile(path, columns, append), columns
         self._spans: dict[str, Spans] = {}  # each source numbers its own tracks
 
     def write(self, record: Record) -> None:
+        rows = _of_fields(record) if "time" in self._columns else self._of_readings(record)
+        self._file.write([row.get(column) for column in self._columns] for row in rows)
+
+    def _of_readings(self, record: Record) -> Iterator[Record]:
         source, time = record["source"], record["time"]
-        spans = self._spans.setdefault(source, Spans()).ended_by(record)
-        spans += [
-            Span(source, found["track"], found["kind"], found["text"], time, time, found["confidence"])
-            for found in record["detections"]
-            if found["track"] is None and found["text"] is not None
-        ]
-        self._file.write(self._row(span, record) for span in spans)
+        for span in self._spans.setdefault(source, Spans()).ended_by(record):
+            yield _timed(vars(span), record, span.start, span.end)
+        for found in record["detections"]:
+            if found["track"] is None and found["text"] is not None:
+                yield _timed(found, record, time, time)
         if record.get("last"):
             del self._spans[source]
 
-    def _row(self, span: Span, record: Record) -> Sequence[object]:
-        row = [span.source, span.track, span.kind, f"{span.start:.3f}", f"{span.end:.3f}", span.text, span.confidence]
-        if self._is_live:
-            first_seen = datetime.fromisoformat(record["clock"]) - timedelta(seconds=record["time"] - span.start)
-            row.append(first_seen.isoformat(timespec="milliseconds"))
-        return row
-
     def close(self) -> None:
         self._file.close()
+
+
+def _of_fields(record: Record) -> Iterator[Record]:
+    for row, snapshot in zip_longest(record.get("rows", ()), record.get("snapshots", ())):
+        common = {"source": record["source"], "time": f"{record['time']:.3f}", "clock": record.get("clock")}
+        yield common | {"snapshot": snapshot} | row
+
+
+def _timed(reading: Record, record: Record, first: float, last: float) -> Record:
+    row = reading | {"source": record["source"], "first": f"{first:.3f}", "last": f"{last:.3f}"}
+    if "clock" in record:
+        first_seen = datetime.fromisoformat(record["clock"]) - timedelta(seconds=record["time"] - first)
+        row["clock"] = first_seen.isoformat(timespec="milliseconds")
+    return row
 
 
 def _encoded(rows: Iterable[Sequence[object]]) -> bytes:

@@ -1,6 +1,6 @@
 """What one frame hands to the next."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vision_text.tracking.blanks import Blank
 from vision_text.tracking.scene import Scene
@@ -12,3 +12,4 @@ class Memory(NamedTuple):
     tracks: tuple[Track, ...] = ()
     blanks: tuple[Blank, ...] = ()
     last_id: int = 0
+    places: tuple[Any, ...] = ()  # what each field's place hands on, since it has a tracker of its own

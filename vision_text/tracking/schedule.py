@@ -96,6 +96,10 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
     return mask.view(bool)
 
 
+def is_searched(quads: list[np.ndarray], mask: np.ndarray | None, scene: Scene) -> bool:
+    return mask is None or any(_touches(mask.view(np.uint8), quad / (scene.scale * BLOCK)) for quad in quads)
+
+
 def _touches(mask: np.ndarray, quad: np.ndarray) -> bool:
     left, top, right, bottom = (xyxy_of(quad) + np.array((0, 0, 1, 1))).astype(int).clip(0)
     return bool(mask[top:bottom, left:right].any())
