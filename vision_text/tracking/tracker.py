@@ -100,10 +100,12 @@ def _updated(tracks: list[Track], sightings: list[Sighting], empty: list[Region]
 
 
 def _is_repeat(reading: Detection, track: Track) -> bool:
-    """A barcode may be read at several heights, each with a quad of its own."""
-    if reading.format not in LINEAR or track.unseen or content(reading) != content(track.reading):
+    """A line may be read in two boxes, and a barcode at several heights, each with a quad of its own."""
+    if reading.text is None or track.unseen or content(reading) != content(track.reading):
         return False
-    return cover(track.quad, grown(reading.quad, 0, sides(reading.quad)[0] / 10)) > 0.1
+    if reading.format in LINEAR:
+        return cover(track.quad, grown(reading.quad, 0, sides(reading.quad)[0] / 10)) > 0.1
+    return max(cover(track.quad, reading.quad), cover(reading.quad, track.quad)) > OVERLAP
 
 
 def _likely_motion(sighting: Sighting, tracks: list[Track]) -> Motion:

@@ -96,7 +96,7 @@ class Updating:
             votes = replace(votes, since=self.now)
         # The aligned box is steadier than the locator's, while a decoder's corners are exact.
         is_aligned = track.kind == "text" and track.fit.is_alike and track.fit.change < CHANGED
-        was_at_edge = reaches_edge(held.quad, self.pyramid.size)
+        was_at_edge = held.partial and reaches_edge(held.quad, self.pyramid.size)
         is_same_box = not track.doubted or content(reading) != content(winner) or iou(reading.quad, track.quad) > 0.55
         keeps_box = is_aligned and is_same_box and not is_overtaken and (reading.partial or not was_at_edge)
         track = self._with_ground(track)
