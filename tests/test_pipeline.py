@@ -42,11 +42,14 @@ def test_both_cascades_share_one_set_of_integrals(scene, monkeypatch):
     assert len(sizes) == len(set(sizes))
 
 
-@pytest.mark.parametrize(("only", "expected"), [("text", SCENE_TEXTS - {URL}), ("code", {URL})])
-def test_only_runs_one_half(only, expected, scene):
+@pytest.mark.parametrize(
+    ("only", "expected", "cascades"),
+    [("text", SCENE_TEXTS - {URL}, {"text_cascade"}), ("code", {URL}, {"code_cascade", "code_bars_cascade"})],
+)
+def test_only_runs_one_half(only, expected, cascades, scene):
     result = read(scene, only=only)
     assert set(texts(result)) == expected
-    assert {name.split("_")[0] for name in result.timings if name.endswith("cascade")} == {only}
+    assert {name for name in result.timings if name.endswith("cascade")} == cascades
 
 
 def test_the_classic_preset_has_no_network(scene):

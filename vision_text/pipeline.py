@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from vision_text.core.errors import InputError, UsageError
+from vision_text.core.formats import BARS, among
 from vision_text.core.frame import Frame, as_bgr
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import reader
@@ -25,9 +26,9 @@ from vision_text.locating.codes.seeds import seed_at
 from vision_text.presets import PRESETS, fields
 from vision_text.presets.common import placed
 from vision_text.presets.parts import Parts
+from vision_text.reading.codes import matrix
+from vision_text.reading.codes.attempts import PHOTO
 from vision_text.reading.codes.payloads import gs1_values
-from vision_text.reading.codes.phases import DEGREE, map_points
-from vision_text.reading.codes.redrawing import mended
 from vision_text.sample import sample_frames
 from vision_text.settings import Settings
 from vision_text.sources import is_bag, recording, with_last_marked
@@ -57,7 +58,7 @@ class Pipeline:
         self._preset = preset = PRESETS[self.settings.preset]
         parts = Parts(self.settings, self._workers, preset.CASCADES, preset.readers(self.settings))
         self.cascades, self._readers = {kind: parts.cascades[kind] for kind in parts.kinds}, parts.readers
-        self._unprepared = list(self._readers)
+        self._unprepared, self._is_rehearsed = list(self._readers), False
         self._places = fields.places_of(parts)
         self._still = self._graph(parts, is_tracked=False)
         self._stream = self._graph(parts, is_tracked=True) if self.settings.track else self._still
@@ -116,8 +117,8 @@ class Pipeline:
             frame = replace(frame, index=self._count)
             frame = frame if time is None else replace(frame, time=float(time), timed=True)
             self._count += 1
-        if not frame.still:  # a fallback that loaded on first use would stall the stream in its middle
-            self._prepare_readers()
+        if not frame.still:
+            self._prepare_stream()
         values, timings = (self._still if frame.still else self._stream).run(frame=frame, past=self._memory)
         if not frame.still:
             self._memory = values["present"]
@@ -193,14 +194,17 @@ class Pipeline:
 
     def prepare(self) -> None:
         """Loads the engines and kernels now, so that the first frames of a live stream are not late."""
-        failing = [reader(kind)(lambda _crop: None) for kind in ("text", "code")]  # so that every retry is made
-        with Pipeline(only=self.settings.only, model=self.settings.model, readers=failing, threads=1) as rehearsal:
-            for image in sample_frames(2):
-                rehearsal.process(image)
-        mended(np.ones((16, 16), bool))  # the sample has no Data Matrix, and no barcode
-        seed_at(Pyramid(image), np.zeros(2), 0)
-        map_points(np.zeros((2, DEGREE + 1, DEGREE + 1)), np.zeros((1, 2)))  # nor a bent code
-        gs1_values("")
+        self._prepare_stream()
+        if "code" in self.cascades:
+            gs1_values("")
+
+    def _prepare_stream(self) -> None:
+        """A kernel or a fallback that loaded on first use would stall a stream in its middle."""
+        if not self._is_rehearsed:
+            settings, self._is_rehearsed = self.settings, True
+            _rehearse(
+                settings.preset, settings.only, tuple(map(str, settings.model)), tuple(settings.formats), settings.track
+            )
         self._prepare_readers()
 
     def _prepare_readers(self) -> None:
@@ -245,6 +249,22 @@ def read(picture: str | PathLike[str] | np.ndarray, **settings: Any) -> Result:
         return _default_pipeline().read(picture)
     with Pipeline(**settings) as pipeline:
         return pipeline.read(picture)
+
+
+@cache
+def _rehearse(preset: str, only: str | None, model: tuple[str, ...], formats: tuple[str, ...], track: bool) -> None:
+    """Loads each kernel that a stream with these settings may come to need."""
+    failing = [reader(kind)(lambda _crop: None) for kind in ("text", "code")]  # so that every retry is made
+    with Pipeline(
+        preset=preset, only=only, model=model, formats=formats, track=track, readers=failing, threads=1
+    ) as own:
+        own._is_rehearsed = True
+        for image in sample_frames(1 + track):
+            own.process(image)
+    if "code" in own.cascades and among(formats, PHOTO):
+        matrix.load_kernels()
+    if "code" in own.cascades and among(formats, BARS):  # the sample has none
+        seed_at(Pyramid(image), np.zeros(2), 0)
 
 
 @cache

@@ -31,20 +31,27 @@ class Zxing:
         if not self._formats:
             raise UsageError(f"reader zxing reads none of these formats: {', '.join(formats)}")
 
-    def __call__(self, crop: np.ndarray, formats: Sequence[str] = FORMATS) -> list[Reading]:
-        engine, names = self._engine, [ENGINE_NAMES.get(name, name) for name in self._formats if name in formats]
+    def __call__(self, crop: np.ndarray, formats: Sequence[str] = FORMATS, effort: str = "thorough") -> list[Reading]:
+        engine, names = self._engine, tuple(name for name in formats if name in self._formats)
         if not names:
             return []
-        wanted = [getattr(engine.BarcodeFormat, name) for name in names]
-        is_open = crop.shape[1] < LONG * len(crop) or not set(names).isdisjoint(MATRIX)
+        is_thorough = effort == "thorough"
+        is_open = is_thorough and (crop.shape[1] < LONG * len(crop) or not set(names).isdisjoint(MATRIX))
         codes = engine.read_barcodes(
-            crop, wanted, try_rotate=is_open, try_downscale=is_open, text_mode=engine.TextMode.Plain
+            crop,
+            _engine_formats(engine, names),
+            try_rotate=is_open,
+            try_downscale=is_open,
+            try_invert=is_thorough,
+            text_mode=engine.TextMode.Plain,
+            binarizer=engine.Binarizer.FixedThreshold if effort == "pure" else engine.Binarizer.LocalAverage,
+            is_pure=effort == "pure",
         )
         return [self._reading(code) for code in codes]
 
     def _reading(self, code: Any) -> Reading:
         kinds, at = self._engine.ContentType, code.position
-        name = next((name for name in FORMATS[::-1] if code.format.name.startswith(name)), code.symbology.name)
+        name = _name(code.format.name) or code.symbology.name
         quad = [(corner.x, corner.y) for corner in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
         if name in MIRRORS and self._is_mirrored(code, name):
             quad = [quad[corner] for corner in MIRRORS[name]]
@@ -83,6 +90,16 @@ class Zxing:
             return_errors=True,
         )
         return code is not None and (code.valid or code.error.type != engine.ErrorType.Checksum)
+
+
+@cache
+def _engine_formats(engine: Any, names: tuple[str, ...]) -> Any:
+    return engine.BarcodeFormats([getattr(engine.BarcodeFormat, ENGINE_NAMES.get(name, name)) for name in names])
+
+
+@cache
+def _name(variant: str) -> str | None:
+    return next((name for name in FORMATS[::-1] if variant.startswith(name)), None)
 
 
 def _version(name: str, side: int) -> int:

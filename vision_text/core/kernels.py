@@ -14,12 +14,17 @@ from numba.core import event
 log = logging.getLogger(__name__)
 
 
-# Without reference counts they compile sooner. No kernel can allocate, so its caller brings the room to work in.
+# Without reference counts they compile sooner and run faster, but cannot allocate: the caller brings the room.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     return numba.njit(function, cache=cache_folder() is not None, nogil=True, **OPTIONS)
+
+
+def allocating(function: Callable[..., Any]) -> Any:
+    """A kernel that makes arrays, and leaves the loops over them to the others."""
+    return numba.njit(function, cache=cache_folder() is not None, nogil=True, **OPTIONS | {"_nrt": True})
 
 
 def inner(function: Callable[..., Any]) -> Any:

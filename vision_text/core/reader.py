@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
 from vision_text.core.result import Payload
+
+Effort = Literal["pure", "quick", "thorough"]  # that a view of a code calls for; see docs/readers.md
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A boosted attentional cascade, its file, and the scan of a pyramid with it."""
 
 import json
+import math
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vision_text.core.errors import InputError
+from vision_text.core.kernels import allocating
 from vision_text.core.pyramid import Levels, Pyramid
 from vision_text.core.workers import Workers
 from vision_text.locating.features import (
@@ -23,11 +25,13 @@ from vision_text.locating.features import (
     TYPES,
     run_trees,
 )
-from vision_text.locating.integrals import BORDER, CELL, CHANNELS, Band, Integral, Integrals, Search, on_level
+from vision_text.locating.integrals import BORDER, CELL, CHANNELS, Integral, Integrals, Search, on_level
 
 FORMAT = {"format": "vision-text cascade", "version": 1}
 ARRAYS = {"features": np.int32, "splits": np.float32, "leaves": np.float32, "floors": np.float32}
 LARGEST_WINDOW = 128  # pixels; sums of squares over a larger one could overflow
+SHARED = 150_000  # pixels of a frame, from which a second thread gains more than it costs to wake
+EVERYWHERE = np.ones((1, 1), bool)
 
 
 class Windows(NamedTuple):
@@ -57,40 +61,34 @@ class Cascade:
 
     def grid(self, integral: Integral) -> tuple[np.ndarray, np.ndarray]:
         """The origin of every window of a level, and its centre in the level's pixels."""
-        return _grid(integral.sums.shape[1:], self.window, self.stride)
+        x, y = (axis.ravel() for axis in np.meshgrid(*_starts(integral.sums.shape[1:], self.window, self.stride)))
+        centres = np.column_stack([x, y]) * CELL - BORDER + np.divide(self.window, 2)
+        return (y * integral.sums.shape[2] + x).astype(np.uint32), centres.astype(np.float32)
 
     def classify(self, integral: Integral, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many trees each window passed, and its margin, which is negative for a rejected one."""
-        passed, margins = np.zeros(len(origins), np.int32), np.full(len(origins), -1, np.float32)
+        passed, margins = np.empty(len(origins), np.int32), np.empty(len(origins), np.float32)
         trees = self.features, self.splits, self.leaves, self.floors
         scratch = np.empty((3, CHUNK), np.float32), np.empty((3, CHUNK), np.uint32)
         run_trees(*integral, self.block, *trees, origins, passed, margins, *scratch)
         return passed, margins
 
-    def scan_level(self, pyramid: Pyramid, integrals: Integrals, level: int, search: Search) -> Windows:
-        if search is not None and not search.any():
-            return joined([])
-        found = [self._scan_band(pyramid, band, level, search) for band in integrals.bands(level, self.stride[1])]
-        return found[0] if len(found) == 1 else joined(found)
-
-    def _scan_band(self, pyramid: Pyramid, band: Band, level: int, search: Search) -> Windows:
-        scale = pyramid.scale(level)
-        origins, centres = self.grid(band.integral)
-        if band.top or band.stop < np.inf:
-            own = slice(*np.searchsorted(centres[:, 1] + band.top, (band.first, band.stop)))
-            origins, centres = origins[own], centres[own] + np.array([0, band.top], np.float32)
-        if search is not None:
-            columns = np.searchsorted(centres[:, 1], centres[:1, 1], "right").sum()
-            x, y = centres[:columns, 0] / pyramid.size[0], centres[:: max(columns, 1), 1] / pyramid.size[1]
-            rows = search.take((y * scale * search.shape[0]).astype(int), axis=0, mode="clip")
-            wanted = np.flatnonzero(rows.take((x * scale * search.shape[1]).astype(int), axis=1, mode="clip"))
-            origins, centres = origins[wanted], centres[wanted]
-        passed, margins = self.classify(band.integral, origins)
-        found = np.flatnonzero(passed >= self.reported * len(self.floors))
-        margins = np.where(margins[found] >= 0, margins[found], np.float32(passed[found] / len(self.floors) - 1))
-        half = np.divide(self.window, 2)
-        xyxy = np.hstack([centres[found] - half, centres[found] + half]) * scale
-        return Windows(xyxy, np.full(len(found), level), margins)
+    def scan_level(self, pyramid: Pyramid, integrals: Integrals, level: int, search: Search) -> list[Windows]:
+        if search is not None and not np.count_nonzero(search):
+            return []
+        found, scale, mask = [], pyramid.scale(level), EVERYWHERE if search is None else np.ascontiguousarray(search)
+        to_mask = scale * mask.shape[1] / pyramid.size[0], scale * mask.shape[0] / pyramid.size[1]
+        for band in integrals.bands(level, self.stride[1]):
+            columns = band.integral.sums.shape[2]
+            xs, ys = _starts(band.integral.sums.shape[1:], self.window, self.stride)
+            corner = self.window[0] / 2 - BORDER, self.window[1] / 2 - BORDER + band.top  # the centre for the origin 0
+            origins = _wanted(xs, ys, columns, corner, (float(band.first), float(band.stop)), mask, to_mask)
+            passed, margins = self.classify(band.integral, origins)
+            trees = len(self.floors)
+            xyxy, margins = _listed(origins, passed, margins, trees, self.reported, columns, band.top, self.window)
+            if len(margins):
+                found.append(Windows(xyxy * scale, np.full(len(margins), level), margins))
+        return found
 
     def levels(self, pyramid: Pyramid) -> range:
         return range(0, pyramid.depth, max(1, pyramid.per_octave // self.per_octave))
@@ -98,14 +96,16 @@ class Cascade:
     def scan(
         self, workers: Workers, pyramid: Pyramid, integrals: Integrals, search: Search | Levels[Search] = None
     ) -> Windows:
-        def scan_levels(levels: range) -> Windows:
-            return joined([self.scan_level(pyramid, integrals, level, on_level(search, level)) for level in levels])
+        def scan_levels(levels: range) -> list[Windows]:
+            return [part for at in levels for part in self.scan_level(pyramid, integrals, at, on_level(search, at))]
 
         levels = self.levels(pyramid)
         if (coarsest := on_level(search, levels[-1])) is not None and not coarsest.any():
             return joined([])
+        if math.prod(pyramid.size) < SHARED:
+            return joined(scan_levels(levels))
         shares = [levels[:1], levels[1:]] if self.per_octave == 1 else [levels[::2], levels[1::2]]
-        return joined(workers.map(scan_levels, shares))
+        return joined([part for parts in workers.map(scan_levels, shares) for part in parts])
 
     def save(self, path: Path, card: dict[str, object]) -> None:
         """`card` records how it was trained."""
@@ -168,18 +168,60 @@ class Cascade:
         return bool(np.all(checks))
 
 
+NO_WINDOWS = Windows(np.empty((0, 4)), np.empty(0, int), np.empty(0, np.float32))
+
+
 def joined(parts: list[Windows]) -> Windows:
-    empty = Windows(np.empty((0, 4)), np.empty(0, int), np.empty(0, np.float32))
-    return Windows(*(np.concatenate(column) for column in zip(empty, *parts, strict=True)))
+    if len(parts) < 2:
+        return parts[0] if parts else NO_WINDOWS
+    return Windows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 @lru_cache(128)
-def _grid(shape: tuple[int, int], window: tuple[int, int], stride: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Windows are centred on the tiles of one stride that cover the level, as far as cells and the border allow."""
+def _starts(shape: tuple[int, int], window: tuple[int, int], stride: tuple[int, int]) -> list[np.ndarray]:
+    """In cells, across and down. Windows are centred on tiles of one stride, as far as cells and the border allow."""
     starts = []
     for corners, size, step in zip(shape[::-1], window, stride, strict=True):
         first = max(0, BORDER + (step - size) // 2) // CELL
         starts.append(np.arange(first, corners - first - size // CELL, step // CELL))
-    x, y = (axis.ravel() for axis in np.meshgrid(*starts))
-    centres = np.column_stack([x, y]) * CELL - BORDER + np.divide(window, 2)
-    return (y * shape[1] + x).astype(np.uint32), centres.astype(np.float32)
+    return starts
+
+
+@allocating
+def _wanted(
+    xs: np.ndarray, ys: np.ndarray, columns: int, corner: tuple, rows: tuple, mask: np.ndarray, to_mask: tuple
+) -> np.ndarray:
+    """The origins of the windows that are centred between the two `rows` of pixels, and on the mask."""
+    origins, count = np.empty(len(xs) * len(ys), np.uint32), 0
+    for y in ys:
+        middle = CELL * y + corner[1]
+        if rows[0] <= middle < rows[1]:
+            row = min(max(int(middle * to_mask[1]), 0), mask.shape[0] - 1)
+            for i in range(len(xs)):
+                origins[count] = y * columns + xs[i]
+                count += mask[row, min(max(int((CELL * xs[i] + corner[0]) * to_mask[0]), 0), mask.shape[1] - 1)]
+    return origins[:count]
+
+
+@allocating
+def _listed(
+    origins: np.ndarray,
+    passed: np.ndarray,
+    margins: np.ndarray,
+    trees: int,
+    reported: float,
+    columns: int,
+    top: int,
+    window: tuple[int, int],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes in the level's pixels, and the margins, of the windows that passed enough of the trees."""
+    count = 0
+    for i in range(len(passed)):
+        count += passed[i] >= reported * trees
+    xyxy, listed, count = np.empty((count, 4)), np.empty(count, np.float32), 0
+    for i in range(len(passed)):
+        if passed[i] >= reported * trees:
+            x, y = origins[i] % columns * CELL - BORDER, origins[i] // columns * CELL - BORDER + top
+            xyxy[count, 0], xyxy[count, 1], xyxy[count, 2], xyxy[count, 3] = x, y, x + window[0], y + window[1]
+            listed[count], count = margins[i] if passed[i] == trees else passed[i] / trees - 1, count + 1
+    return xyxy, listed

@@ -197,7 +197,7 @@ def run_trees(
     for start in range(0, len(origins), CHUNK):
         count = min(CHUNK, len(origins) - start)
         for i in range(count):
-            alive[i], places[i], scores[i] = origins[start + i], start + i, 0
+            alive[i], places[i], scores[i], margins[start + i] = origins[start + i], start + i, 0, -1
         _window_norms(sums, window, alive[:count], norms)
         for tree in range(len(floors)):
             leaf[:count] = 0

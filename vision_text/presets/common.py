@@ -29,7 +29,7 @@ from vision_text.tracking.track import Track
 
 MOST_REGIONS = 5000  # that are read in one picture
 
-Read = Callable[[Pyramid, list[Region]], Readings]
+Read = Callable[..., Readings]
 Placed = TypeVar("Placed", Detection, Event)
 
 
@@ -48,14 +48,14 @@ def integrals_stage(parts: Parts, search: str = "search") -> Stage:
     return wired("integrals", f"pyramid {search}", "integrals", partial(integrals, reach=reach))
 
 
-def reading_stage(parts: Parts, kind: str, read: Read) -> Stage:
-    """Without a reader, the regions are only reported."""
+def reading_stage(parts: Parts, kind: str, read: Read, also: str = "") -> Stage:
+    """`also` names further values for `read`. Without a reader, the regions are only reported."""
     read = (
         read if parts.readers_of(kind) else partial(located, parts.settings.least_confidence, parts.confidence[LOCATED])
     )
 
-    def read_own(pyramid: Pyramid, pending: list[Region]) -> Readings:
-        readings = read(pyramid, [region for region in pending if region.kind == kind])
+    def read_own(pyramid: Pyramid, pending: list[Region], *more: Any) -> Readings:
+        readings = read(pyramid, [region for region in pending if region.kind == kind], *more)
         if kind != "text":
             return readings
         return {
@@ -63,7 +63,7 @@ def reading_stage(parts: Parts, kind: str, read: Read) -> Stage:
             for region, lines in readings.items()
         }
 
-    return wired(f"read_{kind}", "pyramid pending", f"{kind}_readings", read_own)
+    return wired(f"read_{kind}", f"pyramid pending {also}", f"{kind}_readings", read_own)
 
 
 def text_reading(parts: Parts, crop: Crop = line_crop) -> TextReading:

@@ -67,11 +67,12 @@ def _code_stages(parts: Parts) -> list[Stage]:
     settings, workers, cascade = parts.settings, parts.workers, parts.cascades["code"]
     read = CodeReading(parts.readers_of("code"), workers, settings.least_confidence, settings.formats)
     return [
-        wired("narrow", "pyramid search", "code_search", matrix.narrowed),
+        wired("skim", "pyramid search", "skimmed", read.skim),
+        wired("narrow", "pyramid search skimmed", "code_search", matrix.narrowed),
         wired("code_cascade", "pyramid integrals code_search", "code_windows", cascade.scan, workers),
-        wired("code_clusters", "pyramid code_windows search", "code_regions", matrix.find_codes, cascade),
+        wired("code_clusters", "pyramid code_windows search skimmed", "code_regions", matrix.find_codes, cascade),
         *(_bar_stages(parts.bars_cascade, workers) if parts.bars_cascade and among(settings.formats, BARS) else []),
-        common.reading_stage(parts, "code", read),
+        common.reading_stage(parts, "code", read, "skimmed"),
         wired("sweep", "pyramid search code_readings", "code_readings", read.sweep),
     ]
 

@@ -38,8 +38,8 @@ class GuardedReader:
             raise UsageError(f"{reader!r} is not a reader: it cannot be called with a crop")
         if self.image not in STYLES:
             raise UsageError(f"reader {self.name} asks for the image {self.image!r}; there are: {', '.join(STYLES)}")
-        self._takes_formats = callable(reader) and _has_parameter(reader, "formats")
         self.has_emissions = hasattr(reader, "emissions")
+        self._hints = _parameters(reader) if callable(reader) else ()
 
     def prepare(self) -> None:
         """Lets a reader that loads its engine late do so now."""
@@ -48,9 +48,9 @@ class GuardedReader:
         except Exception as error:
             self._report(error)
 
-    def read(self, crop: np.ndarray, formats: Sequence[str] = ()) -> list[Reading]:
-        """`formats` are those that the crop of a code may hold, for a reader that wants to know."""
-        hint = {"formats": formats} if formats and self._takes_formats else {}
+    def read(self, crop: np.ndarray, **hints: Any) -> list[Reading]:
+        """A reader is given those `hints` that it has parameters for."""
+        hint = {name: value for name, value in hints.items() if name in self._hints}
         batched = getattr(self.reader, "read_batch", None)
         return self._guarded(lambda: batched([crop]) if batched else [self.reader(crop, **hint)], 1)[0]
 
@@ -93,10 +93,10 @@ def serving(readers: Sequence[GuardedReader], pool: Workers) -> Workers:
     return pool if all(reader.thread_safe for reader in readers) else Workers(1)
 
 
-def _has_parameter(function: Callable[..., Any], name: str) -> bool:
+def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
     with suppress(ValueError):  # compiled functions may have no signature
-        return name in inspect.signature(function).parameters
-    return False
+        return tuple(inspect.signature(function).parameters)
+    return ()
 
 
 def _checked(answer: Any) -> list[Reading]:

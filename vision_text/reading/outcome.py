@@ -15,7 +15,9 @@ from vision_text.reading.codes.captions import without_false_captions
 from vision_text.reading.text.confidence import Model, of_region
 
 
-def located(min_confidence: float, is_text: Model, _pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+def located(
+    min_confidence: float, is_text: Model, _pyramid: Pyramid, regions: Sequence[Region], *_: Readings
+) -> Readings:
     """For a kind without a reader."""
     chances = {region: is_text(of_region(region)) if region.kind == "text" else region.score for region in regions}
     found = {r: Detection(r.kind, None, chances[r], r.quad, curve=r.curve) for r in regions}

@@ -1,6 +1,7 @@
 """From the code cascade to regions, each with the size of its modules."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import cv2
@@ -15,20 +16,30 @@ from vision_text.locating.integrals import Search
 
 LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
 DETAIL = 0.07  # the mean step between neighbouring pixels that fine modules at least make, as a share of the light
+CELLS = 128  # a side, in the mask that leaves out decoded codes
 EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
 LEAST_SCORE, LEAST_BETWEEN_SWEEPS = 0.15, 0.3
 ROW_SCORE, PART_SCORE = 0.4, 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
 
 
-def narrowed(pyramid: Pyramid, search: Search) -> Levels[Search]:
-    """Where to look for codes on each level."""
+def narrowed(pyramid: Pyramid, search: Search, decoded: Collection[Region] = ()) -> Levels[Search]:
+    """Where to look for further codes on each level."""
 
     def on_level(level: int) -> Search:
-        is_large = math.prod(pyramid.size) / pyramid.scale(level) ** 2 > LARGE_LEVEL
-        return _detailed(pyramid.colour[level]) if search is None and is_large else search
+        if search is None and math.prod(pyramid.size) / pyramid.scale(level) ** 2 > LARGE_LEVEL:
+            return _without(decoded, _detailed(pyramid.colour[level]), pyramid.size)
+        return elsewhere
 
+    elsewhere = _without(decoded, np.ones((CELLS, CELLS), bool), pyramid.size) if decoded else search
     return Levels(on_level)
+
+
+def _without(regions: Collection[Region], mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    for region in regions:
+        corners = region.quad * (16 * mask.shape[1] / size[0], 16 * mask.shape[0] / size[1]) - 8
+        cv2.fillConvexPoly(mask.view(np.uint8), corners.astype(np.int32), (0,), shift=4)
+    return mask
 
 
 def _detailed(image: np.ndarray) -> np.ndarray:
@@ -46,8 +57,10 @@ def _detailed(image: np.ndarray) -> np.ndarray:
     return cv2.dilate(busy, np.ones((5, 7))) > 0
 
 
-def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Search) -> list[Region]:
-    """The surest first."""
+def find_codes(
+    cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Search, decoded: Collection[Region] = ()
+) -> list[Region]:
+    """The surest first, after those that are `decoded` already."""
     regions, least = [], LEAST_SCORE if search is None else LEAST_BETWEEN_SWEEPS
     for level, centres, margins in blobs(cascade, windows, lambda _level: EVEN_EVIDENCE * least / (1 - least)):
         if (score := certainty(np.sort(margins)[-6:], EVEN_EVIDENCE)) >= least:
@@ -57,7 +70,7 @@ def find_codes(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Sea
             regions.append(Region("code", quad * np.float32(scale), score, module=cascade.unit * scale))
     regions.sort(key=lambda region: -region.score)
     regions = _without_repeats(regions)
-    return regions + [part for region in regions for part in _squares(region)]
+    return [*decoded, *regions, *(part for region in regions for part in _squares(region))]
 
 
 def _without_repeats(regions: list[Region]) -> list[Region]:

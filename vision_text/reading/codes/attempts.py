@@ -16,13 +16,14 @@ class Attempt(NamedTuple):
 PHOTO = (*MATRIX, "PDF417")
 STACKED = ("PDF417", "DataBar", "DataBarExp")
 ON_MATRIX = (
-    Attempt("plain", PHOTO, lambda code: code.is_plain and code.view(3.0, 0.2)),
     Attempt("mended", MATRIX[:4], lambda code: code.is_promising and code.mended()),
+    Attempt("unblurred", MATRIX[:4], lambda code: code.is_probable and code.unblurred()),
+    Attempt("plain", PHOTO, lambda code: code.is_plain and code.view(3.0, 0.2)),
     Attempt("grid", MATRIX, lambda code: code.is_promising and code.grid()),
     Attempt("sharpened", MATRIX, lambda code: code.is_probable and code.sharpened()),
-    Attempt("creased", MATRIX[:4], lambda code: code.is_probable and code.creased(0.6, 7)),
+    Attempt("creased", MATRIX[:4], lambda code: code.is_probable and code.creased(is_blurred=True)),
     Attempt("wide", PHOTO, lambda code: code.is_probable and code.is_likely and code.view(3.8, 0.7)),
-    Attempt("creased and sharpened", MATRIX[:4], lambda code: code.is_probable and code.creased(2.4, 5)),
+    Attempt("creased and sharp", MATRIX[:4], lambda code: code.is_probable and code.creased(is_blurred=False)),
     Attempt("dotted", MATRIX[:4], lambda code: code.dotted(mend=True)),
     Attempt("dotted grid", MATRIX, lambda code: code.dotted(mend=False)),
 )

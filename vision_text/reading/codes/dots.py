@@ -73,7 +73,8 @@ def _first_grid(points: np.ndarray) -> np.ndarray | None:
     pairs = pairs[abs(pairs).argsort()[len(spots) : 6 * len(spots)]]
     is_alike = abs(pairs[:, None] - pairs) < 0.22 * abs(pairs)
     counts = is_alike.sum(axis=0)
-    common = (pairs @ is_alike / counts)[counts >= max(0.55 * counts.max(), 0.2 * len(spots))]
+    is_common = counts >= max(0.55 * counts.max(), 0.2 * len(spots))
+    common = (pairs * is_alike.T[is_common]).sum(axis=1) / counts[is_common]  # a product would wake BLAS's threads
     across = common[abs(np.angle(common / common[:1]) - np.pi / 2) < 0.2 * np.pi]
     if not len(across):
         return None

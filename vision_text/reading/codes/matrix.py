@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,10 +10,13 @@ import numpy as np
 from vision_text.core.crops import crop_to_frame, cut, pixel_size
 from vision_text.core.geometry import quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
+from vision_text.core.reader import Effort
 from vision_text.core.result import Region
+from vision_text.reading.codes.corners import refined
 from vision_text.reading.codes.dots import DotGrid, dot_grid
 from vision_text.reading.codes.lattice import Lattice
 from vision_text.reading.codes.redrawing import Cutout, looks_like_bits, mended, thresholded
+from vision_text.reading.codes.spectrum import measured_module
 from vision_text.reading.codes.views import View
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
@@ -21,13 +25,42 @@ SURE = 0.6  # and below this, so must a large one: most are the moiré of a scre
 LONGEST_ODD = 45  # modules, from which a region counts as large
 CLEAR_GRID = 0.3  # a lattice's coherence
 LARGEST_CROP = 1200  # pixels a side
+AS_IT_IS, UNBLURRING = (0.6, 7), (2.4, 5)  # the sharpening and the window of a threshold
+ASIDE = np.array([-0.2, -0.1])  # as a share of a region's width
 QUIET, DRAWN_MODULE = 3, 3  # the modules of white around a redrawn code, and the pixels of each
+
+
+class Surroundings(NamedTuple):
+    """A region with a wide margin, from the level that has four to eight pixels a module."""
+
+    grey: np.ndarray
+    origin: np.ndarray  # in that level
+    scale: float
+    centre: np.ndarray  # of the region, in the crop
+    module: float  # as measured there
+
+    @classmethod
+    def of(cls, pyramid: Pyramid, region: Region) -> "Surroundings":
+        (width, length), (left, top, right, bottom) = sorted(sides(region.quad)), xyxy_of(region.quad).tolist()
+        guess = region.module or width / 25
+        extra = 6 * guess + 0.45 * length
+        level = pyramid.level_for(max(guess / 4, (max(right - left, bottom - top) + 2 * extra) / LARGEST_CROP))
+        image, scale = pyramid.colour[level], pyramid.scale(level)
+        x = min(max(int((left - extra) / scale), 0), image.shape[1] - 1)
+        y = min(max(int((top - extra) / scale), 0), image.shape[0] - 1)
+        part = image[y : max(int((bottom + extra) / scale), y) + 1, x : max(int((right + extra) / scale), x) + 1]
+        grey = cv2.GaussianBlur(cv2.cvtColor(part, cv2.COLOR_BGR2GRAY), (3, 3), 0.6)
+        if min(grey.shape) == 1:  # the kernels interpolate, and check no bounds
+            grey = np.pad(grey, (0, 1), "edge")
+        centre = np.array([(left + right) / 2 / scale - x, (top + bottom) / 2 / scale - y])
+        return cls(grey, np.array([x, y]), scale, centre, measured_module(grey, centre, guess / scale, width / scale))
 
 
 class Matrix:
     def __init__(self, pyramid: Pyramid, region: Region) -> None:
         self._pyramid, self._region = pyramid, region
-        self.module = self._measured_module()
+        self._around = Surroundings.of(pyramid, region)
+        self.module = self._around.module * self._around.scale
         width, length = sorted(side / self.module for side in sides(region.quad))
         self.is_likely = region.score >= LIKELY
         self.is_weak = region.score < WEAK or (length > LONGEST_ODD and region.score < SURE)
@@ -58,28 +91,32 @@ class Matrix:
         return close._replace(image=cv2.addWeighted(close.image, 3, cv2.blur(close.image, (11, 11)), -2, 0))
 
     def mended(self) -> View | None:
-        return self._redrawn(self._mended)
+        return self._redrawn(self._mended, self._grown)
 
-    def creased(self, sharpening: float, window: int) -> View | None:
-        return self._redrawn(mended(thresholded(self._grown.modules(follow_creases=True), sharpening, window)))
+    def unblurred(self) -> View | None:
+        return self._redrawn(mended(thresholded(self._grown.modules(), *UNBLURRING)), self._grown)
+
+    def creased(self, is_blurred: bool) -> View | None:
+        lattice, modules = self._regrown
+        return self._redrawn(mended(thresholded(modules, *(UNBLURRING if is_blurred else AS_IT_IS))), lattice)
 
     def grid(self) -> View | None:
         """All of it, for the formats that cannot be mended."""
         if self.is_weak and self._mended is None:
             return None
-        return _redrawn(_uncut(self._light), self._from_grid)
+        return _redrawn(_uncut(self._light), partial(self._from_grid, self._grown), "thorough")
 
     def dotted(self, mend: bool) -> View | None:
         if not self._dots or not (code := (mended if mend else _uncut)(self._dots.light)):
             return None
-        return _redrawn(code, partial(transformed, homography=self._dots.to_frame))
+        return _redrawn(code, partial(transformed, homography=self._dots.to_frame), "pure" if mend else "thorough")
 
-    def _from_grid(self, points: np.ndarray) -> np.ndarray:
-        return self._wide.to_frame(self._grown.pixels(points - self._grown.radius))
+    def _from_grid(self, lattice: Lattice, points: np.ndarray) -> np.ndarray:
+        return (lattice.pixels(points - lattice.radius) + self._around.origin) * self._around.scale
 
-    def _redrawn(self, code: Cutout | None) -> View | None:
+    def _redrawn(self, code: Cutout | None, lattice: Lattice) -> View | None:
         self.has_patterns |= code is not None and self._has_grid
-        return None if code is None else _redrawn(code, self._from_grid)
+        return None if code is None else _redrawn(code, partial(self._from_grid, lattice), "pure")
 
     @cached_property
     def _dots(self) -> DotGrid | None:
@@ -89,12 +126,8 @@ class Matrix:
         return dot_grid(self._pyramid, self._region.quad.mean(axis=0), 0.72 * self.module)  # too fine is harmless
 
     @cached_property
-    def _wide(self) -> View:
-        return self.view(4.5, 0.45)
-
-    @cached_property
     def _lattice(self) -> Lattice:
-        return Lattice(self._wide.image)
+        return Lattice(self._around.grey, self._around.centre, self._around.module)
 
     @cached_property
     def _has_grid(self) -> bool:
@@ -103,29 +136,29 @@ class Matrix:
 
     @cached_property
     def _grown(self) -> Lattice:
-        self._lattice.grow((0.55 * max(sides(self._region.quad)) + 2 * self.module) * self._zoom(4.5, 0.45))
+        self._lattice.grow(self._reach)
         return self._lattice
 
     @cached_property
+    def _regrown(self) -> tuple[Lattice, np.ndarray]:
+        """With more care, and from beside the middle, where a logo or a fold may have misled the first."""
+        around = self._around
+        shift = ASIDE * min(sides(self._region.quad)) / around.scale
+        lattice = Lattice(around.grey, around.centre + shift, around.module)
+        lattice.grow(self._reach + np.hypot(*shift), is_dense=True)
+        return lattice, lattice.modules(follow_creases=True)
+
+    @property
+    def _reach(self) -> float:
+        return (0.55 * max(sides(self._region.quad)) + 2 * self.module) / self._around.scale
+
+    @cached_property
     def _light(self) -> np.ndarray:
-        return thresholded(self._grown.modules(), 0.6, 7)
+        return thresholded(self._grown.modules(), *AS_IT_IS)
 
     @cached_property
     def _mended(self) -> Cutout | None:
         return mended(self._light)
-
-    def _measured_module(self) -> float:
-        """Random bits change at every second module, which refines the cascade's estimate."""
-        region = self._region
-        guess = region.module or min(sides(region.quad)) / 25
-        side = int(np.clip(0.7 * min(sides(region.quad)) / guess * 4, 24, 96))
-        middle = quad_of_xyxy(-1, -1, 1, 1) * (side * guess / 8) + region.quad.mean(axis=0)
-        patch = cv2.GaussianBlur(cut(self._pyramid, middle, (side, side), grey=True), (3, 3), 0)
-        light = patch > cv2.blur(patch, (25, 25))
-        changes = (
-            np.count_nonzero(light[1:] != light[:-1]) + np.count_nonzero(light[:, 1:] != light[:, :-1])
-        ) / light.size
-        return guess * float(np.clip(1.1 / max(changes, 1e-3) / 4, 0.5, 2))
 
     def _surroundings(self, margin: float) -> np.ndarray:
         extra = 5 * self.module + margin * max(sides(self._region.quad))
@@ -136,6 +169,16 @@ class Matrix:
         return min(module_pixels / self.module, LARGEST_CROP / max(sides(self._surroundings(margin))))
 
 
+def load_kernels() -> None:
+    """Those that only a hard code needs too, so that none is compiled in the middle of a stream."""
+    lattice = Lattice(np.zeros((2, 2), np.uint8), np.ones(2), 1.0)
+    modules = lattice.modules(follow_creases=True)
+    lattice.pixels(np.zeros((1, 2)))
+    looks_like_bits(modules[2:-2, 2:-2])
+    mended(thresholded(modules, *AS_IT_IS))
+    refined(Pyramid(np.zeros((2, 2, 3), np.uint8)), quad_of_xyxy(0, 0, 2, 2), 1.0)
+
+
 def _levelled(image: np.ndarray) -> np.ndarray:
     """Contrast as the middle needs it, whatever shines or lies in shadow around the code."""
     height, width = image.shape
@@ -144,13 +187,14 @@ def _levelled(image: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(image, gain, image, 0, 128 - gain * mean.item()) if gain > 1.3 else image
 
 
-def _redrawn(code: Cutout, from_grid: Callable[[np.ndarray], np.ndarray]) -> View:
+def _redrawn(code: Cutout, from_grid: Callable[[np.ndarray], np.ndarray], effort: Effort) -> View:
     def to_frame(corners: np.ndarray) -> np.ndarray:
-        on_modules = np.rint(corners / DRAWN_MODULE) - QUIET
-        return from_grid(transformed(on_modules, crop_to_frame(code.quad, code.light.shape)))
+        shares = (np.rint(corners / DRAWN_MODULE) - QUIET) / len(code.light)
+        return from_grid(code.quad[0] + shares @ (code.quad[1::2] - code.quad[0]))
 
     grid = cv2.copyMakeBorder(code.light * np.uint8(255), *[QUIET] * 4, cv2.BORDER_CONSTANT, value=(255,))
-    return View(cv2.resize(grid, None, None, DRAWN_MODULE, DRAWN_MODULE, cv2.INTER_NEAREST), to_frame, is_redrawn=True)
+    drawing = cv2.resize(grid, None, None, DRAWN_MODULE, DRAWN_MODULE, cv2.INTER_NEAREST)
+    return View(drawing, to_frame, is_redrawn=True, effort=effort)
 
 
 def _uncut(light: np.ndarray) -> Cutout:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, pairwise
 
@@ -20,10 +20,11 @@ from vision_text.reading.codes.bars import Bars, is_whole, spanned
 from vision_text.reading.codes.corners import refined
 from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix
 from vision_text.reading.codes.payloads import detection
-from vision_text.reading.codes.views import View, whole_frame
+from vision_text.reading.codes.views import View, as_bare_code, whole_frame
 from vision_text.reading.guard import GuardedReader, serving
 
-SWEEP_PIXELS, MARKER_PIXELS = 500_000, 13_000_000
+SKIM_PIXELS, MARKER_PIXELS = 500_000, 13_000_000
+SKIMMED = ("QRCode", "RMQRCode", "DataMatrix")
 SMALL_PICTURE = 100_000  # pixels; it may be a bare code. An ITF is left to the locator, which sees where it ends
 SWEPT_IF_SMALL = tuple(name for name in DEFAULT if name != "ITF")
 WAVES = (2, LIKELY, WEAK, 0)  # bounds on the score
@@ -38,33 +39,43 @@ class CodeReading:
     min_confidence: float
     formats: Sequence[str]
 
-    def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+    def skim(self, pyramid: Pyramid, search: np.ndarray | None) -> Readings:
+        """The codes that one quick look at the whole frame decodes, each under a region of its own."""
+        if search is not None:
+            return {}
+        found = self._first_success(pyramid, [(whole_frame(pyramid, SKIM_PIXELS, "quick"), SKIMMED)])
+        return _each_once({_region_of(each): [each] for each in found})
+
+    def __call__(self, pyramid: Pyramid, regions: Sequence[Region], skimmed: Readings | None = None) -> Readings:
         """Doubtful regions wait for surer ones, since many are only a part of a code that those decode."""
         workers = serving(self.readers, self.workers)
-        readings: Readings = {region: [] for region in regions}
+        readings: Readings = {region: (skimmed or {}).get(region, []) for region in regions}
+        unread = sorted((region for region in regions if not readings[region]), key=lambda region: -area(region.quad))
         for most, least in pairwise(WAVES):
-            wave = sorted((r for r in regions if most > r.score >= least), key=lambda r: -area(r.quad))
-            decoded = [each.quad for found in readings.values() for each in found if each.text is not None]
-            boxes = xyxy_of(np.reshape(decoded, (-1, 4, 2)))
-            wave = [r for r in wave if sum(cover(r.quad, decoded[i]) for i in touching(xyxy_of(r.quad), boxes)) < 0.5]
-            readings.update(zip(wave, workers.map(partial(self._read, pyramid), wave), strict=True))
-        return _each_once(readings)
+            if wave := _uncovered([region for region in unread if most > region.score >= least], _decoded(readings)):
+                readings.update(zip(wave, workers.map(partial(self._read, pyramid), wave), strict=True))
+        return _each_once(readings) if unread else readings
 
     def sweep(self, pyramid: Pyramid, search: np.ndarray | None, readings: Readings) -> Readings:
         """Adds what the readers find in the whole frame, each code under a region of its own."""
         found: list[Detection] = []
-        if search is None:
-            family = SWEPT_IF_SMALL if math.prod(pyramid.size) <= SMALL_PICTURE else MATRIX[:4]
-            found += self._first_success(pyramid, ((view, family) for view in whole_frame(pyramid, SWEEP_PIXELS)))
+        if search is None and math.prod(pyramid.size) <= SMALL_PICTURE and not _decoded(readings):
+            views = (view(pyramid) for view in (partial(whole_frame, most_pixels=SMALL_PICTURE), as_bare_code))
+            found += self._first_success(pyramid, ((view, SWEPT_IF_SMALL) for view in views))
         if among(self.formats, MARKERS) and (search is None or search.any() or readings):  # no cascade finds these
-            found += self._first_success(pyramid, ((view, MARKERS) for view in whole_frame(pyramid, MARKER_PIXELS)))
-        known = [each.quad for held in readings.values() for each in held if each.text is not None]
+            found += self._first_success(pyramid, [(whole_frame(pyramid, MARKER_PIXELS), MARKERS)])
+        if not found:
+            return readings
+        known = _decoded(readings)
         new = list(compress(found, unhidden([*known, *(each.quad for each in found)], 0.5)[len(known) :]))
         return _each_once(readings | {_region_of(each): [each] for each in new}) if new else readings
 
     def _read(self, pyramid: Pyramid, region: Region) -> list[Detection]:
-        code, attempts = (Bars(pyramid, region), ON_BARS) if region.bars else (Matrix(pyramid, region), ON_MATRIX)
-        views = ((attempt.view(code), attempt.formats) for attempt in attempts if among(self.formats, attempt.formats))
+        attempts = [each for each in (ON_BARS if region.bars else ON_MATRIX) if among(self.formats, each.formats)]
+        if not attempts:
+            return []
+        code = Bars(pyramid, region) if region.bars else Matrix(pyramid, region)
+        views = ((attempt.view(code), attempt.formats) for attempt in attempts)
         found = self._first_success(pyramid, views, region, code.module)
         if found or isinstance(code, Bars):  # bars that say nothing are more often a fence than a code
             return found
@@ -86,23 +97,41 @@ class CodeReading:
             if not formats or not isinstance(view, View):
                 continue
             for reader in self.readers:
-                readings = reader.read(styled(view.image, reader.image, is_text=False), formats)
+                readings = reader.read(
+                    styled(view.image, reader.image, is_text=False), formats=formats, effort=view.effort
+                )
                 sure = [reading for reading in readings if reading.confidence >= self.min_confidence]
                 for reading, quad in _credible(pyramid, sure, view, region):
-                    if module and reading.format in MATRIX[:4] and reading.quad is not None and not view.is_redrawn:
-                        quad = refined(pyramid, quad, module)
-                    found.append(detection(reading, quad.astype(np.float32), reader.name, self.formats))
+                    code = detection(reading, quad, reader.name, self.formats)
+                    if reading.format in MATRIX[:4] and reading.quad is not None and not view.is_redrawn:
+                        code = replace(code, quad=refined(pyramid, code.quad, module or _module_of(code)))
+                    found.append(code)
                 if found and (not region or _is_explained(region, found)):
                     return found
         return found
 
 
+def _decoded(readings: Readings) -> list[np.ndarray]:
+    return [each.quad for found in readings.values() for each in found if each.text is not None]
+
+
+def _uncovered(regions: list[Region], quads: list[np.ndarray]) -> list[Region]:
+    if not regions or not quads:
+        return regions
+    boxes = xyxy_of(np.array(quads))
+    return [r for r in regions if sum(cover(r.quad, quads[i]) for i in touching(xyxy_of(r.quad), boxes)) < 0.5]
+
+
 def _region_of(code: Detection) -> Region:
-    """With a module that is guessed from the payload's length, for when it is read again."""
+    return Region("code", code.quad, module=_module_of(code), bars=code.format in BARS)
+
+
+def _module_of(code: Detection) -> float:
+    """A guess from the length of the payload."""
     count = len(code.text or "")
     if code.format in LINEAR:
-        return Region("code", code.quad, module=sides(code.quad)[0] / (8 * count + 20), bars=True)
-    return Region("code", code.quad, module=math.sqrt(area(code.quad) / (14 * count + 300)), bars=code.format in BARS)
+        return sides(code.quad)[0] / (8 * count + 20)
+    return math.sqrt(area(code.quad) / (14 * count + (150 if code.format == "DataMatrix" else 400)))
 
 
 def _is_explained(region: Region, found: list[Detection]) -> bool:
@@ -121,7 +150,7 @@ def _credible(
             placed += [(reading, region.quad)] if region else []
             continue
         corners = np.array(reading.quad, np.float32)
-        quad = view.to_frame(corners)
+        quad = view.to_frame(corners).astype(np.float32)
         if reading.format in LINEAR:
             quad = spanned(region.quad, quad) if region and region.bars else quad
             is_sound = sides(corners)[1] >= (AGREEING - 1) * view.line_spacing and is_whole(pyramid, reading, quad)
@@ -145,6 +174,8 @@ def _fit(region: Region, code: Detection) -> float:
 def _each_once(readings: Readings) -> Readings:
     """A code that several regions show stays with the one that fits it best."""
     pairs = [(region, each) for region, found in readings.items() for each in found]
+    if len(pairs) < 2:
+        return readings
     pairs.sort(key=lambda pair: (pair[1].text is None, -_fit(*pair)))
     once: Readings = {region: [] for region in readings}
     for (region, each), is_shown in zip(pairs, unhidden([each.quad for _, each in pairs], 0.5), strict=True):
