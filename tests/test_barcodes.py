@@ -306,3 +306,18 @@ def test_a_barcode_is_counted_once_though_at_first_only_its_top_is_in_view():
     results = list(Pipeline(only="code").run(frames))
     assert [event.text for result in results for event in result.events if event.type != "left"] == ["70158608"]
     assert min(sides(found.quad)[1] for result in results for found in result.detections) > 130
+
+
+@pytest.mark.parametrize("index", [29, 183])
+def test_a_plain_pdf417_that_neither_cascade_is_sure_of(index, codes):
+    image, _, text = runpy.run_path(str(ROOT / "benchmarks/barcodes.py"))["picture"](index, False)
+    assert [(found.format, found.text) for found in codes.read(image).detections] == [("PDF417", text)]
+
+
+def test_overexposed_bars(codes):
+    thin = cv2.dilate(barcode(EAN, module=10), np.ones((1, 8)))
+    assert texts(codes.read(placed(cv2.resize(thin, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA)))) == [EAN]
+
+
+def test_a_matrix_code_is_left_out_where_only_bars_are_wanted():
+    assert not read(placed(code("not wanted")), only="code", formats="1d").detections

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import code, placed, require_reader, rotated, sign, texts
 
-from vision_text import Pipeline, read
+from vision_text import Pipeline, read, reader
 
 PAYLOAD = "https://example.org/a/1"
 
@@ -164,3 +164,23 @@ def test_nothing_is_found_in_text(codes):
 def test_a_long_thin_code_in_a_large_picture(pipeline):
     image = placed(code("a long and thin label, " * 2, "RMQRCode", module=3, version=15), canvas=(2600, 2000))
     assert texts(pipeline.read(image)) == ["a long and thin label, " * 2]
+
+
+@pytest.mark.parametrize("module", [3, 8])
+def test_a_hard_code_right_beside_one_that_the_first_look_reads(module, codes):
+    easy, hard = code("easy", module=module, quiet=2), ~code("hard", module=module, quiet=2)
+    image = np.hstack([easy, hard])
+    assert [found.text for held in codes.compute(image, "skimmed").values() for found in held] == ["easy"]
+    assert sorted(texts(codes.read(image))) == ["easy", "hard"]
+
+
+def test_a_reader_that_asks_is_told_how_hard_to_look():
+    efforts = []
+
+    @reader(kind="code")
+    def failing(_crop, effort):
+        efforts.append(effort)
+
+    read(placed(code(PAYLOAD)), only="code", readers=[failing])
+    assert efforts[:2] == ["quick", "pure"]
+    assert "thorough" in efforts

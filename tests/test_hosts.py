@@ -6,7 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import CODES, code, placed, records, sign
+from helpers import CODES, code, placed, records, rotated, sign
 from PIL import ExifTags, Image
 
 from vision_text import Pipeline
@@ -46,7 +46,7 @@ def versions():
     return {f"{kernel.__name__}{types}" for kernel in kernels for types in kernel.signatures}
 
 pipelines = Pipeline(), Pipeline(track=False)
-pipelines[0].prepare()
+pipelines[0].process(np.zeros((60, 80), np.uint8))
 before = versions()
 image = next(sample_frames(1))
 frozen = np.frombuffer(image.tobytes(), np.uint8).reshape(image.shape)
@@ -54,13 +54,16 @@ for pipeline in pipelines:
     for array in (frozen, Frame(frozen), Frame(image[:, 2:-2]), image[::-1], frozen[..., 0]):
         pipeline.process(array)
 pipelines[0].read(frozen)
+assert len(pipelines[0].read("codes.png").detections) >= 2
 list(pipelines[0].run(sys.argv[1]))
 print(len(before) > 0, *versions() - before)
 """
 
 
-def test_nothing_is_compiled_after_prepare(clip):
+def test_nothing_is_compiled_after_the_first_frame_of_a_stream(clip):
     """Which also means that no test is the first to compile a kernel, whatever their order."""
+    codes = [rotated(placed(code("123456", name)), 30) for name in ("DataMatrix", "Code128")]
+    cv2.imwrite("codes.png", np.hstack([*codes, placed(code("spoilt" * 9)[:, 60:])]))
     done = python(PREPARED, clip)
     assert done.stdout == "True\n", done.stderr
 

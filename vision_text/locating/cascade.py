@@ -31,7 +31,8 @@ FORMAT = {"format": "vision-text cascade", "version": 1}
 ARRAYS = {"features": np.int32, "splits": np.float32, "leaves": np.float32, "floors": np.float32}
 LARGEST_WINDOW = 128  # pixels; sums of squares over a larger one could overflow
 SHARED = 150_000  # pixels of a frame, from which a second thread gains more than it costs to wake
-EVERYWHERE = np.ones((1, 1), bool)
+JOB = 4 * CHUNK  # windows that a thread takes at a time
+EVERYWHERE, ALONE = np.ones((1, 1), bool), Workers()
 
 
 class Windows(NamedTuple):
@@ -65,15 +66,24 @@ class Cascade:
         centres = np.column_stack([x, y]) * CELL - BORDER + np.divide(self.window, 2)
         return (y * integral.sums.shape[2] + x).astype(np.uint32), centres.astype(np.float32)
 
-    def classify(self, integral: Integral, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def classify(
+        self, integral: Integral, origins: np.ndarray, workers: Workers = ALONE
+    ) -> tuple[np.ndarray, np.ndarray]:
         """How many trees each window passed, and its margin, which is negative for a rejected one."""
         passed, margins = np.empty(len(origins), np.int32), np.empty(len(origins), np.float32)
         trees = self.features, self.splits, self.leaves, self.floors
-        scratch = np.empty((3, CHUNK), np.float32), np.empty((3, CHUNK), np.uint32)
-        run_trees(*integral, self.block, *trees, origins, passed, margins, *scratch)
+
+        def run(start: int) -> None:
+            own = (column[start : start + JOB] for column in (origins, passed, margins))
+            scratch = np.empty((3, CHUNK), np.float32), np.empty((3, CHUNK), np.uint32)
+            run_trees(*integral, self.block, *trees, *own, *scratch)
+
+        workers.map(run, range(0, len(origins), JOB))
         return passed, margins
 
-    def scan_level(self, pyramid: Pyramid, integrals: Integrals, level: int, search: Search) -> list[Windows]:
+    def scan_level(
+        self, workers: Workers, pyramid: Pyramid, integrals: Integrals, level: int, search: Search
+    ) -> list[Windows]:
         if search is not None and not np.count_nonzero(search):
             return []
         found, scale, mask = [], pyramid.scale(level), EVERYWHERE if search is None else np.ascontiguousarray(search)
@@ -83,7 +93,7 @@ class Cascade:
             xs, ys = _starts(band.integral.sums.shape[1:], self.window, self.stride)
             corner = self.window[0] / 2 - BORDER, self.window[1] / 2 - BORDER + band.top  # the centre for the origin 0
             origins = _wanted(xs, ys, columns, corner, (float(band.first), float(band.stop)), mask, to_mask)
-            passed, margins = self.classify(band.integral, origins)
+            passed, margins = self.classify(band.integral, origins, workers)
             trees = len(self.floors)
             xyxy, margins = _listed(origins, passed, margins, trees, self.reported, columns, band.top, self.window)
             if len(margins):
@@ -97,12 +107,14 @@ class Cascade:
         self, workers: Workers, pyramid: Pyramid, integrals: Integrals, search: Search | Levels[Search] = None
     ) -> Windows:
         def scan_levels(levels: range) -> list[Windows]:
-            return [part for at in levels for part in self.scan_level(pyramid, integrals, at, on_level(search, at))]
+            return [
+                part for at in levels for part in self.scan_level(workers, pyramid, integrals, at, on_level(search, at))
+            ]
 
         levels = self.levels(pyramid)
-        if (coarsest := on_level(search, levels[-1])) is not None and not coarsest.any():
-            return joined([])
-        if math.prod(pyramid.size) < SHARED:
+        coarsest = on_level(search, levels[-1])
+        is_nowhere = coarsest is not None and coarsest is on_level(search, 0) and not coarsest.any()
+        if is_nowhere or math.prod(pyramid.size) < SHARED:
             return joined(scan_levels(levels))
         shares = [levels[:1], levels[1:]] if self.per_octave == 1 else [levels[::2], levels[1::2]]
         return joined([part for parts in workers.map(scan_levels, shares) for part in parts])

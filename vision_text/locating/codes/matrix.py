@@ -16,30 +16,36 @@ from vision_text.locating.integrals import Search
 
 LARGE_LEVEL = 1_000_000  # pixels; a larger level is scanned only where it has fine detail
 DETAIL = 0.07  # the mean step between neighbouring pixels that fine modules at least make, as a share of the light
-CELLS = 128  # a side, in the mask that leaves out decoded codes
+CELLS = 128  # along the frame, in the mask that leaves out decoded codes
 EVEN_EVIDENCE = 15.0  # the sum of a blob's six best margins that give a score of a half
 LEAST_SCORE, LEAST_BETWEEN_SWEEPS = 0.15, 0.3
 ROW_SCORE, PART_SCORE = 0.4, 0.25
 INSET = 3.0  # modules between a code's edge and the centres of the windows that fire on it
+LEAST_INSET = 8  # likewise, in a level's pixels; where there is less room, there is no code
 
 
 def narrowed(pyramid: Pyramid, search: Search, decoded: Collection[Region] = ()) -> Levels[Search]:
     """Where to look for further codes on each level."""
+    room = _room_beside(decoded, pyramid.size) if decoded else None
 
     def on_level(level: int) -> Search:
-        if search is None and math.prod(pyramid.size) / pyramid.scale(level) ** 2 > LARGE_LEVEL:
-            return _without(decoded, _detailed(pyramid.colour[level]), pyramid.size)
-        return elsewhere
+        mask = search if room is None else room > LEAST_INSET * pyramid.scale(level)
+        if search is not None or math.prod(pyramid.size) / pyramid.scale(level) ** 2 <= LARGE_LEVEL:
+            return mask
+        detailed = _detailed(pyramid.colour[level])
+        return detailed if mask is None else detailed & (cv2.resize(mask.view(np.uint8), detailed.shape[::-1]) > 0)
 
-    elsewhere = _without(decoded, np.ones((CELLS, CELLS), bool), pyramid.size) if decoded else search
     return Levels(on_level)
 
 
-def _without(regions: Collection[Region], mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def _room_beside(regions: Collection[Region], size: tuple[int, int]) -> np.ndarray:
+    """A coarse map of the pixels to the nearest region or edge of the frame."""
+    cell = max(max(size) / CELLS, 4)
+    free = np.zeros((math.ceil(size[1] / cell) + 2, math.ceil(size[0] / cell) + 2), np.uint8)
+    free[1:-1, 1:-1] = 1
     for region in regions:
-        corners = region.quad * (16 * mask.shape[1] / size[0], 16 * mask.shape[0] / size[1]) - 8
-        cv2.fillConvexPoly(mask.view(np.uint8), corners.astype(np.int32), (0,), shift=4)
-    return mask
+        cv2.fillConvexPoly(free, (region.quad * (16 / cell) + 8).astype(np.int32), (0,), shift=4)
+    return cv2.distanceTransform(free, cv2.DIST_L2, 3)[1:-1, 1:-1] * cell
 
 
 def _detailed(image: np.ndarray) -> np.ndarray:

@@ -21,16 +21,17 @@ ON_MATRIX = (
     Attempt("plain", PHOTO, lambda code: code.is_plain and code.view(3.0, 0.2)),
     Attempt("grid", MATRIX, lambda code: code.is_promising and code.grid()),
     Attempt("sharpened", MATRIX, lambda code: code.is_probable and code.sharpened()),
-    Attempt("creased", MATRIX[:4], lambda code: code.is_probable and code.creased(is_blurred=True)),
+    Attempt("creased", MATRIX[:4], lambda code: (code.is_likely or code.is_probable) and code.creased(True)),
     Attempt("wide", PHOTO, lambda code: code.is_probable and code.is_likely and code.view(3.8, 0.7)),
-    Attempt("creased and sharp", MATRIX[:4], lambda code: code.is_probable and code.creased(is_blurred=False)),
+    Attempt("creased and sharp", MATRIX[:4], lambda code: code.is_probable and code.creased(False)),
     Attempt("dotted", MATRIX[:4], lambda code: code.dotted(mend=True)),
     Attempt("dotted grid", MATRIX, lambda code: code.dotted(mend=False)),
 )
 ON_BARS = (
-    Attempt("lines", LINEAR, lambda code: code.is_linear and code.lines),
+    Attempt("lines", LINEAR, lambda code: code.is_linear and code.lines()),
     Attempt("upright", STACKED, lambda code: (code.is_probable or code.is_short) and code.upright()),
     Attempt("as it is", BARS, lambda code: code.is_probable and code.as_it_is()),
     Attempt("inverted", LINEAR, lambda code: code.is_linear and code.inverted()),
     Attempt("levelled", LINEAR, lambda code: code.is_linear and code.is_likely and code.levelled()),
+    Attempt("bolder", LINEAR, lambda code: code.is_linear and code.is_likely and code.bolder()),
 )

@@ -19,9 +19,9 @@ LINES = 18  # scan lines; each is the mean of a band of its own, so that those w
 LONGEST, LARGEST = 6000, 1500  # pixels in a scan line, and in the side of another view
 STACKED = 170  # modules shown to each side at least, as a region may be only the start pattern of a PDF417
 SHORT, MARGIN = 45, 0.08  # modules in such a region; a share of the length, for ends that were not found
-STRAIGHT = 0.88  # the correlation of two lines
+STRAIGHT, UNLIKE = 0.88, 0.68  # the correlation of two lines through bars, and through the rows of a stacked code
 LINEAR_KURTOSIS, STACKED_KURTOSIS = 3.5, 2.1
-LIKELY = 0.5  # a region's score from which it gets every attempt
+LIKELY, SURE = 0.5, 0.65  # a region's score from which it gets every attempt, and from which each is thorough
 # Modules in a code of so many characters, for the formats of which a part, or a part of another, can pass as whole.
 LENGTHS = {
     "ITF": lambda count: 8 * count + 8,
@@ -33,27 +33,48 @@ LENGTHS = {
 
 class Bars:
     def __init__(self, pyramid: Pyramid, region: Region) -> None:
-        self._pyramid, self._quad = pyramid, region.quad
+        self._pyramid, self._quad, self._score = pyramid, region.quad, region.score
         self.module = region.module or sides(region.quad)[0] / 95
+        self._extra = QUIET * self.module / sides(region.quad)[0] + MARGIN  # beyond each end, as a share of the length
         self.is_likely = region.score >= LIKELY
         self.is_short = sides(region.quad)[0] < SHORT * self.module
 
     @cached_property
     def is_linear(self) -> bool:
         """Whether some lines that lie apart show the same edges, as those through letters do not."""
-        edges = np.diff(cv2.blur(self._middle, (5, 1))[:, ::2])
-        edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1
-        is_straight = len(edges) > 3 and (edges[3:] * edges[:-3]).sum(axis=1).max() > STRAIGHT
-        return bool(is_straight and (self.is_likely or self._kurtosis < LINEAR_KURTOSIS))
+        return self._likeness(LINES // 6) > STRAIGHT and (self.is_likely or self._kurtosis < LINEAR_KURTOSIS)
 
     @property
     def is_probable(self) -> bool:
         """Whether it is worth the views that are large."""
-        return self.is_likely and (self.is_linear or self._kurtosis < STACKED_KURTOSIS)
+        if self._is_convincing:
+            return self.is_likely and (self.is_linear or self._kurtosis < STACKED_KURTOSIS)
+        return self.is_likely and self._likeness(LINES // 3) < UNLIKE and self._kurtosis < STACKED_KURTOSIS
+
+    def _likeness(self, apart: int) -> float:
+        return float((self._edges[apart:] * self._edges[:-apart]).sum(axis=1).max(initial=0))
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        edges = np.diff(cv2.blur(self._middle, (5, 1))[:, ::2])
+        return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1)
+
+    @cached_property
+    def _is_convincing(self) -> bool:
+        """Whether it is worth a thorough look at more than one view, as condensed type is not."""
+        return self._score >= SURE or self._likeness(LINES // 3) > STRAIGHT
+
+    @cached_property
+    def _is_on_dark(self) -> bool:
+        """Whether neither quiet zone is clearly lighter than the bars and spaces are on average."""
+        line = self._lines.image.mean(axis=0)
+        end, quiet = int(len(line) * self._extra / (1 + 2 * self._extra)), int(5 * PITCH)
+        zones = line[max(end - quiet, 0) : end], line[-end:][:quiet]
+        return bool(max(zone.mean() for zone in zones) < line[end:-end].mean() + 0.5 * line[end:-end].std())
 
     @cached_property
     def _middle(self) -> np.ndarray:
-        image = self.lines.image
+        image = self._lines.image
         return image[:, image.shape[1] // 4 : -image.shape[1] // 4].astype(np.float32)
 
     @cached_property
@@ -63,10 +84,9 @@ class Bars:
         return float(np.sort(np.square(squares).mean(axis=1) / (squares.mean(axis=1) + 0.1) ** 2)[len(squares) // 4])
 
     @cached_property
-    def lines(self) -> View:
+    def _lines(self) -> View:
         """One row for each scan line, with upright bars."""
-        length, height = sides(self._quad)
-        extra = QUIET * self.module / length + MARGIN
+        (length, height), extra = sides(self._quad), self._extra
         width, count = min(int((1 + 2 * extra) * length * PITCH / self.module), LONGEST), min(LINES, int(height) + 1)
         depth = int(np.clip(2 * height / count / self.module, 1, 4))
         level = self._pyramid.level_for(1.3 * self.module / PITCH)
@@ -81,15 +101,25 @@ class Bars:
 
         return View(cv2.resize(image, (width, count), interpolation=cv2.INTER_AREA), to_frame, line_spacing=1)
 
+    def lines(self) -> View:
+        return self._lines._replace(effort="thorough" if self._is_convincing or not self._is_on_dark else "quick")
+
     def inverted(self) -> View:
-        return self.lines._replace(image=~self.lines.image)
+        return self._lines._replace(image=~self._lines.image, effort="thorough" if self._is_on_dark else "quick")
 
     def levelled(self) -> View:
         """With even light and contrast along each line."""
-        image, window = self.lines.image.astype(np.float32), (int(20 * PITCH), 1)
+        image, window = self._lines.image.astype(np.float32), (int(20 * PITCH), 1)
         image -= cv2.blur(image, window)
         spread = np.sqrt(cv2.blur(image * image, window) + 0.1 * image.var()) + 1
-        return self.lines._replace(image=(128 + 60 * image / spread).clip(0, 255).astype(np.uint8))
+        image = (128 + 60 * image / spread).clip(0, 255).astype(np.uint8)
+        return self._lines._replace(image=image, effort="thorough" if self._is_convincing else "quick")
+
+    def bolder(self) -> View | None:
+        """For bars that an overexposure, or too little ink, has worn thin."""
+        if not self._is_convincing or np.median(self._middle) < self._middle.mean():
+            return None
+        return self._lines._replace(image=cv2.erode(self._lines.image, np.ones((1, 2), np.uint8)))
 
     def upright(self) -> View:
         """With all its rows, as a stacked code needs."""

@@ -17,6 +17,7 @@ SEED, REACH = 10, 28  # modules around the middle: in which the steps are measur
 RADII = (2, 3, 5, 8, 12, 18, REACH)
 ON_GRID = 0.22  # modules by which a dot may miss its place
 LEAST_ON_GRID = 0.65  # the share of the dots around the middle that must not miss it
+MOST_FILLED = 0.75  # the share of the modules around the middle with a dot; in a screen or a mesh, all have one
 FEWEST = 16  # dots
 DARK_SKEW = -0.05  # of the grey values, below which the dots are dark. A peened one is found by its highlight
 
@@ -33,6 +34,8 @@ def dot_grid(pyramid: Pyramid, centre: np.ndarray, module: float) -> DotGrid | N
     polarity = np.float32(-1 if np.mean(detail * detail * detail) < DARK_SKEW * detail.std() ** 3 else 1)
     points = _dots(_relief(patch * polarity))[0]
     if (first := _first_grid(points)) is None or (near := _fitted(points, first, RADII[:3])) is None:
+        return None
+    if np.count_nonzero(abs(transformed(points, np.linalg.inv(near))).max(axis=1) < 3.5) > MOST_FILLED * 7 * 7:
         return None
 
     # Now in the grid's own axes, with the size of its modules known.

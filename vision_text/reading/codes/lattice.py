@@ -35,12 +35,12 @@ class Lattice:
         return mapped
 
     def grow(self, reach: float, is_dense: bool = False) -> None:
-        """To this many pixels from the middle, and on for as long as the code does. `is_dense` skips no module."""
+        """To this many pixels from the middle, and on for as long as the code does. `is_dense` measures more lines."""
         self.radius = grow(self._crop, self._polynomial, self.radius, LARGEST, float(reach), is_dense)[0]
 
-    def modules(self, follow_creases: bool = False) -> np.ndarray:
-        """The grey value in the middle of each module."""
-        centres = _powers(self.radius)
+    def modules(self, follow_creases: bool = False, radius: int = 0) -> np.ndarray:
+        """The grey value in the middle of each module, or of those within a `radius`."""
+        centres = _powers(radius or self.radius)
         x, y = (centres @ self._polynomial @ centres.T - 0.5).astype(np.float32)
         if follow_creases:  # what the polynomial cannot
             phases = edge_phases(self._crop, self._polynomial, self.radius, 1, 1.6)[0].view(np.complex64)

@@ -15,15 +15,17 @@ from vision_text.core.result import Region
 from vision_text.reading.codes.corners import refined
 from vision_text.reading.codes.dots import DotGrid, dot_grid
 from vision_text.reading.codes.lattice import Lattice
-from vision_text.reading.codes.redrawing import Cutout, looks_like_bits, mended, thresholded
+from vision_text.reading.codes.redrawing import Cutout, looks_like_bits, mended, spread_of_shades, thresholded
 from vision_text.reading.codes.spectrum import measured_module
 from vision_text.reading.codes.views import View
 
 LIKELY = 0.5  # a region's score from which it gets every retry; others must first show a grid
 WEAK = 0.3  # below it, a region must also show the bits and the fixed patterns of a code
-SURE = 0.6  # and below this, so must a large one: most are the moiré of a screen
+SURE = 0.65  # and below this, so must a large one: most are the moiré of a screen
 LONGEST_ODD = 45  # modules, from which a region counts as large
-CLEAR_GRID = 0.3  # a lattice's coherence
+CLEAR_GRID, FAINT_GRID = 0.3, 0.2  # a lattice's coherence
+MIDDLE = 24  # pixels a side, on the level where a region was found
+SHADES_OF_PIXELS, SHADES_OF_DOTS, SHADES_OF_MODULES = 2.4, 2.0, 1.75  # the most `spread_of_shades` in a code
 LARGEST_CROP = 1200  # pixels a side
 AS_IT_IS, UNBLURRING = (0.6, 7), (2.4, 5)  # the sharpening and the window of a threshold
 ASIDE = np.array([-0.2, -0.1])  # as a share of a region's width
@@ -54,6 +56,16 @@ class Surroundings(NamedTuple):
             grey = np.pad(grey, (0, 1), "edge")
         centre = np.array([(left + right) / 2 / scale - x, (top + bottom) / 2 / scale - y])
         return cls(grey, np.array([x, y]), scale, centre, measured_module(grey, centre, guess / scale, width / scale))
+
+
+def may_be_code(pyramid: Pyramid, region: Region) -> bool:
+    """A test that costs next to nothing. Half of the regions that are not likely show too many shades for ink."""
+    if region.score >= LIKELY or not region.module:
+        return True
+    level = pyramid.level_for(region.module / 2)
+    x, y = (max(int(sum(axis) / 4 / pyramid.scale(level)) - MIDDLE // 2, 0) for axis in region.quad.T.tolist())
+    middle = pyramid.colour[level][y : y + MIDDLE, x : x + MIDDLE]
+    return bool(middle.size and spread_of_shades(cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)) < SHADES_OF_PIXELS)
 
 
 class Matrix:
@@ -97,6 +109,8 @@ class Matrix:
         return self._redrawn(mended(thresholded(self._grown.modules(), *UNBLURRING)), self._grown)
 
     def creased(self, is_blurred: bool) -> View | None:
+        if not self._regrown:
+            return None
         lattice, modules = self._regrown
         return self._redrawn(mended(thresholded(modules, *(UNBLURRING if is_blurred else AS_IT_IS))), lattice)
 
@@ -123,6 +137,8 @@ class Matrix:
         """Dots have a clear period, though not that of the modules, and do not look like bits."""
         if self.is_oblong or (self.is_weak and self._lattice.coherence < CLEAR_GRID):
             return None
+        if not self.is_likely and spread_of_shades(self._first_modules) > SHADES_OF_DOTS:
+            return None
         return dot_grid(self._pyramid, self._region.quad.mean(axis=0), 0.72 * self.module)  # too fine is harmless
 
     @cached_property
@@ -131,8 +147,13 @@ class Matrix:
 
     @cached_property
     def _has_grid(self) -> bool:
-        lattice = self._lattice
-        return lattice.coherence >= CLEAR_GRID and (not self.is_weak or looks_like_bits(lattice.modules()[2:-2, 2:-2]))
+        if self._lattice.coherence < CLEAR_GRID or spread_of_shades(self._first_modules) > SHADES_OF_MODULES:
+            return False
+        return not self.is_weak or looks_like_bits(self._first_modules)
+
+    @cached_property
+    def _first_modules(self) -> np.ndarray:
+        return self._lattice.modules(radius=5)
 
     @cached_property
     def _grown(self) -> Lattice:
@@ -140,11 +161,13 @@ class Matrix:
         return self._lattice
 
     @cached_property
-    def _regrown(self) -> tuple[Lattice, np.ndarray]:
+    def _regrown(self) -> tuple[Lattice, np.ndarray] | None:
         """With more care, and from beside the middle, where a logo or a fold may have misled the first."""
         around = self._around
         shift = ASIDE * min(sides(self._region.quad)) / around.scale
         lattice = Lattice(around.grey, around.centre + shift, around.module)
+        if lattice.coherence < FAINT_GRID:
+            return None
         lattice.grow(self._reach + np.hypot(*shift), is_dense=True)
         return lattice, lattice.modules(follow_creases=True)
 
@@ -174,7 +197,8 @@ def load_kernels() -> None:
     lattice = Lattice(np.zeros((2, 2), np.uint8), np.ones(2), 1.0)
     modules = lattice.modules(follow_creases=True)
     lattice.pixels(np.zeros((1, 2)))
-    looks_like_bits(modules[2:-2, 2:-2])
+    looks_like_bits(modules)
+    spread_of_shades(modules)
     mended(thresholded(modules, *AS_IT_IS))
     refined(Pyramid(np.zeros((2, 2, 3), np.uint8)), quad_of_xyxy(0, 0, 2, 2), 1.0)
 

@@ -137,7 +137,7 @@ def grow(crop: np.ndarray, polynomial: np.ndarray, radius: int, most: int, reach
     shifts, systems = np.empty((2, DEGREE + 1, DEGREE + 1)), np.empty((1, len(X_POWERS) + 2, 4 * DEGREE + 2))
     for larger in RADII:
         if radius < larger <= most:
-            radius, step = larger, 1 if larger < 11 or is_dense else 2 if larger < 40 else 3
+            radius, step = larger, 1 if larger < (40 if is_dense else 11) else 2 if larger < 40 else 3
             phases, coherence = edge_phases(crop, polynomial, radius, step, 1.3 if radius < 12 else 2.0)
             _refit(polynomial, phases, radius, np.empty((3, len(phases), len(phases))), shifts, systems[0])
             if radius * module >= reach and (radius * module >= 0.7 * max(crop.shape) or not _goes_on(phases, step)):

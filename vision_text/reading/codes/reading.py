@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress, pairwise
 
 import numpy as np
@@ -15,10 +15,10 @@ from vision_text.core.reader import Reading
 from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import styled
-from vision_text.reading.codes.attempts import ON_BARS, ON_MATRIX
+from vision_text.reading.codes.attempts import ON_BARS, ON_MATRIX, Attempt
 from vision_text.reading.codes.bars import Bars, is_whole, spanned
 from vision_text.reading.codes.corners import refined
-from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix
+from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix, may_be_code
 from vision_text.reading.codes.payloads import detection
 from vision_text.reading.codes.views import View, as_bare_code, whole_frame
 from vision_text.reading.guard import GuardedReader, serving
@@ -62,6 +62,9 @@ class CodeReading:
         if search is None and math.prod(pyramid.size) <= SMALL_PICTURE and not _decoded(readings):
             views = (view(pyramid) for view in (partial(whole_frame, most_pixels=SMALL_PICTURE), as_bare_code))
             found += self._first_success(pyramid, ((view, SWEPT_IF_SMALL) for view in views))
+        elif search is None and any(region.score >= WEAK and not held for region, held in readings.items()):
+            # Neither cascade is sure of a PDF417, which is half bars and half matrix.
+            found += self._first_success(pyramid, [(whole_frame(pyramid, SKIM_PIXELS), ("PDF417",))])
         if among(self.formats, MARKERS) and (search is None or search.any() or readings):  # no cascade finds these
             found += self._first_success(pyramid, [(whole_frame(pyramid, MARKER_PIXELS), MARKERS)])
         if not found:
@@ -70,9 +73,15 @@ class CodeReading:
         new = list(compress(found, unhidden([*known, *(each.quad for each in found)], 0.5)[len(known) :]))
         return _each_once(readings | {_region_of(each): [each] for each in new}) if new else readings
 
+    @cached_property
+    def _attempts(self) -> dict[bool, list[Attempt]]:
+        """For matrix codes and for bars, those that can give a format that is wanted."""
+        tables = {False: ON_MATRIX, True: ON_BARS}
+        return {bars: [each for each in table if among(self.formats, each.formats)] for bars, table in tables.items()}
+
     def _read(self, pyramid: Pyramid, region: Region) -> list[Detection]:
-        attempts = [each for each in (ON_BARS if region.bars else ON_MATRIX) if among(self.formats, each.formats)]
-        if not attempts:
+        attempts = self._attempts[region.bars]
+        if not attempts or not (region.bars or may_be_code(pyramid, region)):
             return []
         code = Bars(pyramid, region) if region.bars else Matrix(pyramid, region)
         views = ((attempt.view(code), attempt.formats) for attempt in attempts)
@@ -93,8 +102,7 @@ class CodeReading:
         """A view often shows the neighbours too, so it is a success only once the region itself is decoded."""
         found: list[Detection] = []
         for view, family in views:
-            formats = among(self.formats, family)
-            if not formats or not isinstance(view, View):
+            if not isinstance(view, View) or not (formats := among(self.formats, family)):
                 continue
             for reader in self.readers:
                 readings = reader.read(

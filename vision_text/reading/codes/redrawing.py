@@ -20,6 +20,8 @@ MOST, LEAST, MEAN = range(3)
 LEAST_FINDERS = 1.6  # the summed correlation at the three corners
 MATRIX_SIDES = np.array([10, 12, 14, 16, 18, 20, 22, 24, 26, 32, 36, 40, 44, 48, 52])
 LEAST_BORDER = 5.3  # how well a Data Matrix's border fits, in deviations of what chance gives
+CLEAR_BORDER = 0.9  # the correlation from which the other polarity is not tried
+LEAST_TIMING = 0.4  # the correlation along its alternating sides; lines of print make an L, but not those
 
 
 class Cutout(NamedTuple):
@@ -72,6 +74,20 @@ def _filter(plane: np.ndarray, width: int, reach: int, kind: int, spare: np.ndar
 
 
 @kernel
+def spread_of_shades(values: np.ndarray) -> float:
+    """Kurtosis less the squared skew: 1 for two shades in any proportion, 1.8 for an even spread and 3 for noise."""
+    count, mean, second, third, fourth = values.size, 0.0, 1e-3, 0.0, 0.0
+    for y in range(values.shape[0]):
+        for x in range(values.shape[1]):
+            mean += values[y, x] / count
+    for y in range(values.shape[0]):
+        for x in range(values.shape[1]):
+            away = values[y, x] - mean
+            second, third, fourth = second + away * away, third + away * away * away, fourth + (away * away) ** 2
+    return count * (fourth - third * third / second) / (second * second)
+
+
+@kernel
 def looks_like_bits(values: np.ndarray) -> bool:
     """In a code, near modules differ about half of the time along both axes; not so in letters, cloth or screens."""
     side, mean = len(values), 0.0
@@ -112,15 +128,18 @@ def _fixed_patterns(light: np.ndarray) -> tuple[bool, bool, int, int, int, int]:
     """Whether they are a QR code's, and inverted; the code's top, left and side; and its anticlockwise turns."""
     size = len(light) + 2
     sums, fits = np.empty((2, size + 1, size + 1), np.float32), np.empty((1, size - 8, size - 8), np.float32)
+    best, found = LEAST_BORDER, (False, False, 0, 0, 0, 0)
     for is_inverted in (False, True):
         _integrate(light, is_inverted, sums)
         top, left, side, turn = _best_finders(sums[0], fits[0])
         if side:
             return True, is_inverted, top, left, side, turn
-        top, left, side, turn = _best_border(sums[0], sums[1])
+        best, (top, left, side, turn) = _best_border(sums[0], sums[1], best)
         if side:
-            return False, is_inverted, top, left, side, turn
-    return False, False, 0, 0, 0, 0
+            found = False, is_inverted, top, left, side, turn
+            if best > CLEAR_BORDER * np.sqrt(4 * side):
+                break
+    return found
 
 
 @inner
@@ -169,9 +188,9 @@ def _best_finders(sums: np.ndarray, fits: np.ndarray) -> tuple[int, int, int, in
 
 
 @inner
-def _best_border(sums: np.ndarray, chequered: np.ndarray) -> tuple[int, int, int, int]:
-    """Likewise for a Data Matrix, which has a solid L at its left and bottom, and alternates along its other sides."""
-    best, found, size = LEAST_BORDER, (0, 0, 0, 0), len(sums) - 2
+def _best_border(sums: np.ndarray, chequered: np.ndarray, best: float) -> tuple[float, tuple[int, int, int, int]]:
+    """Likewise for a Data Matrix that beats the `best` score. It has a solid L, and alternates along two sides."""
+    found, size = (0, 0, 0, 0), len(sums) - 2
     for turn in range(4):
         # From the L's corner, its arms run `down` (or up) and `right` (or left).
         down, right = 1 if turn in (1, 2) else -1, 1 if turn < 2 else -1
@@ -186,7 +205,8 @@ def _best_border(sums: np.ndarray, chequered: np.ndarray) -> tuple[int, int, int
                     if solid < side:
                         break
                     timing = _box(chequered, far_y, x, far_y, far_x) + _box(chequered, y, far_x, far_y, far_x)
-                    score = (solid + (-timing if (x + y) & 1 else timing)) / np.sqrt(4 * side)
-                    if score > best:
+                    timing = -timing if (x + y) & 1 else timing
+                    score = (solid + timing) / np.sqrt(4 * side)
+                    if score > best and timing > LEAST_TIMING * 2 * side:
                         best, found = score, (min(y, far_y) - 1, min(x, far_x) - 1, side, turn)
-    return found
+    return best, found

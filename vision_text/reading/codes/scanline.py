@@ -17,7 +17,7 @@ from vision_text.core.errors import UsageError
 from vision_text.core.formats import RETAIL, among
 from vision_text.core.geometry import quad_of_xyxy
 from vision_text.core.onnx import own_session
-from vision_text.core.reader import Reading, reader
+from vision_text.core.reader import Effort, Reading, reader
 from vision_text.reading.codes.symbologies import (
     CLOSING,
     EDGE,
@@ -48,6 +48,8 @@ LEAST_ODDS = 0.003  # of a symbol against the likeliest one, for it to be tried 
 ZOOMS = 1, 1.55, 0.66, 2.4  # of the crop, in the search for its scale
 LONGEST = 1300  # samples, beyond which a crop is not enlarged
 CLEAR, LEGIBLE = 0.72, 2.0  # the mean chance of neighbours that ends that search; how many it must expect at least
+UPRIGHT = 0.6  # the correlation that the edges on some two neighbouring lines must have
+LEAST_EVIDENCE = 0.2  # see `Probe`; bars that can be read give 0.3 or more, and most print and railings under 0.15
 # A message needs this chance from a second line, this sum from all lines, and these odds against all other messages.
 SECOND, TOTAL, LEAD = 0.1, 0.5, 15
 
@@ -107,12 +109,17 @@ class Scanline:
             raise UsageError(f"reader scanline reads none of these formats: {', '.join(formats)}")
         self._session = own_session(Path(model or FOLDER / "scanline.onnx"), FORMAT)
 
-    def __call__(self, crop: np.ndarray, formats: Sequence[str] = FORMATS) -> Reading | None:
-        if not (formats := among(self._formats, formats)):
+    def __call__(
+        self, crop: np.ndarray, formats: Sequence[str] = FORMATS, effort: Effort = "thorough"
+    ) -> Reading | None:
+        if effort != "thorough" or not (formats := among(self._formats, formats)):
             return None
         lines = cv2.resize(crop.astype(np.float32), (crop.shape[1], 9), interpolation=cv2.INTER_AREA)
         edges = np.diff(lines[:, crop.shape[1] // 4 : -crop.shape[1] // 4 : 3])
-        clearest = 1 + ((edges[:-2] + edges[2:]) * edges[1:-1]).sum(axis=1).argmax()
+        shared, energy = (edges[1:] * edges[:-1]).sum(axis=1), np.square(edges).sum(axis=1)
+        if (2 * shared <= UPRIGHT * (energy[1:] + energy[:-1])).all():
+            return None
+        clearest = 1 + (shared[1:] + shared[:-1]).argmax()
         if not (per_module := self._scale(lines[clearest][None], "Code128" in formats)):
             return None
         votes: dict[Message, list[Vote]] = defaultdict(list)
@@ -144,7 +151,7 @@ class Scanline:
         for scale in scales:
             if not best.is_clear and scale.samples <= max(line.shape[1], LONGEST):
                 best = max(best, probe(scale), key=lambda each: each.evidence)
-        return best.per_module if best.evidence else None
+        return best.per_module if best.evidence >= LEAST_EVIDENCE else None
 
     def _symbols(self, lines: np.ndarray, scale: Scale) -> list[Symbols]:
         width = STEP * max(round(scale.samples / STEP), 8)
