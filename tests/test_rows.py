@@ -71,6 +71,17 @@ def test_a_partial_reading_never_counts():
     assert all_rows(frame) == [("LOT 1", None)]
 
 
+def test_a_code_and_its_caption_are_one_match():
+    def both(x, track):
+        return line("#1", x, track), Detection("code", "#1", 1.0, quad_of_xyxy(x, 340, x + 80, 395), track + 1)
+
+    (caption, symbol), twin = both(400, 1), both(500, 3)
+    frames = [caption], [caption, symbol], [symbol, *twin], twin
+    assert rows_by_frame(*frames, fields={"id": FIELDS["id"]}) == [[("#1",)], [], [("#1",)], [], []]
+    lots = line("LOT 1", 400, 5), line("LOT 2", 700, 6)
+    assert all_rows([*lots, caption, symbol]) == [("LOT 1", "#1"), ("LOT 2", None)]
+
+
 def test_every_row_has_the_value_of_a_place():
     fields = {"lot": FIELDS["lot"], "kg": Field("number", (0, 0, 9, 9))}
     frame = [line("LOT 1", 400, 1), line("LOT 2", 600, 2), line("7.5", 100, 3, place="kg"), line("9", 450, 4)]

@@ -109,13 +109,21 @@ def test_brief_occlusion_keeps_the_track_and_says_nothing(hidden):
     assert [(found.track, found.text) for found in results[-1].detections] == [(1, "GATE 12")]
 
 
-def test_a_still_scene_is_read_once_and_seldom_searched():
+def work_on(scene):
+    """The regions that are read in each of 60 frames, and whether it is searched."""
     work = []
     tap = stage("pending search")(lambda pending, search: work.append((len(pending), search is None or search.any())))
-    results, _ = watch([on_wall("GATE 12")] * 60, stages=[tap], only="text")
+    results, _ = watch([scene] * 60, stages=[tap], only="text")
     assert texts(results[-1]) == ["GATE 12"]
-    assert all(work[0])
-    assert not np.any(work[1:])
+    return work
+
+
+def test_a_still_scene_is_read_once_and_seldom_searched():
+    assert np.array_equal(np.sum(work_on(sign("GATE 12")), axis=0), (1, 1))
+
+
+def test_still_clutter_is_not_read_again():
+    assert not np.any(work_on(on_wall("GATE 12"))[1:])
 
 
 def test_a_dense_scene_is_read_at_once():

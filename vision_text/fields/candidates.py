@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from vision_text.core.geometry import sides
 from vision_text.core.result import Detection, Event
 from vision_text.fields.patterns import Field, Match
 
@@ -30,6 +31,8 @@ class Candidate:
     moved_in: float = -math.inf  # when that last grew
     seen: float = 0.0
     is_arriving: bool = False
+    echoes: "Candidate | None" = None  # of a code and its caption, the one that was announced first
+    is_echoed: bool = False
 
     def remoteness(self, other: "Candidate") -> tuple[bool, float]:
         """For sorting. What has vanished unannounced is likely to have been nothing."""
@@ -37,6 +40,14 @@ class Candidate:
 
     def overlaps(self, other: "Candidate") -> bool:
         return self.found is other.found and self.match.start < other.match.end and other.match.start < self.match.end
+
+    def may_echo(self, other: "Candidate") -> bool:
+        """Whether one is a code and the other says the same in print beside it."""
+        if {self.found.kind, other.found.kind} != {"text", "code"} or self.match.value != other.match.value:
+            return False
+        own, others = sides(self.found.quad), sides(other.found.quad)
+        is_near = abs(self.point - other.point) < (max(own) + max(others)) / 2 + 2 * min(*own, *others)
+        return is_near and other.is_told and not other.is_echoed
 
     def is_surely_next_to(self, other: "Candidate") -> bool:
         """False while something nearer to either may be just beyond the edge, and on its way in."""
@@ -56,7 +67,8 @@ class Candidates:
         self._bounds, self._clock = bounds, clock
 
     def of(self, name: str) -> list[Candidate]:
-        return [each for own in self._by_track.values() for (field, _), each in own.items() if field == name]
+        found = (each for own in self._by_track.values() for (field, _), each in own.items() if field == name)
+        return [each for each in found if not each.echoes]
 
     def is_correction(self, event: Event) -> bool:
         return isinstance(told := self._told.get(event.track), Event) and event.since <= told.since
@@ -65,7 +77,8 @@ class Candidates:
         """The field's announced matches to which the event gives another value, or none."""
         values = {key: match.value for key, match in self._matches(event).items()}
         own = self._by_track.get(event.track, {}).items()
-        return [each for key, each in own if key[0] == name and each.is_told and each.match.value != values.get(key)]
+        changed = (each for key, each in own if key[0] == name and each.match.value != values.get(key))
+        return [each for each in changed if each.is_told and not each.echoes]
 
     def tell(self, found: Found) -> None:
         self._told[_track_of(found)] = found
@@ -100,8 +113,14 @@ class Candidates:
         old, new = self._by_track.get(_track_of(found), {}), {}
         for key, match in self._matches(found).items():
             each = new[key] = old.pop(key, Candidate(match, found))
+            is_new = not each.is_told
+            if each.echoes and not each.echoes.is_here and each.match.value != match.value:
+                each.echoes, is_new = None, True
             each.match, each.found, each.is_told, each.is_changing = match, found, is_told, False
             self._move(each, found)
+            if is_told and is_new and (originals := [*filter(each.may_echo, self.of(key[0]))]):
+                each.echoes = min(originals, key=each.remoteness)
+                each.echoes.is_echoed = True
         for each in old.values():
             each.is_here = each.is_changing = False
         self._by_track[_track_of(found)] = new

@@ -80,6 +80,7 @@ class Rows:
 
     def _pair(self, is_final: bool) -> None:
         """The nearest first. A match that is not settled yet takes part, so that the row waits for it."""
+        self._drafts = {anchor: draft for anchor, draft in self._drafts.items() if not anchor.echoes}
         drafts = [self._draft(anchor) for anchor in self._candidates.of(self._first)]
         for name in (name for name, each in self._fields.items() if name != self._first and not each.at):
             wanting = [draft for draft in drafts if self._wants(draft, name)]
