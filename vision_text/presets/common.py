@@ -55,7 +55,8 @@ def reading_stage(parts: Parts, kind: str, read: Read, also: str = "") -> Stage:
     )
 
     def read_own(pyramid: Pyramid, pending: list[Region], *more: Any) -> Readings:
-        readings = read(pyramid, [region for region in pending if region.kind == kind], *more)
+        own = [region for region in pending if region.kind == kind]
+        readings = read(pyramid, own, *more) if own or more else {}
         if kind != "text":
             return readings
         return {

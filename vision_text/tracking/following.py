@@ -23,7 +23,7 @@ def followed(tracks: list[Track], pyramid: Pyramid, scene: Scene) -> list[Track]
     taken = [fit.quad for fit in fits if fit.likeness >= LOCKED]
     moved = []
     for track, quad, fit in zip(tracks, expected, fits, strict=True):
-        if fit.likeness < LOCKED and not _is_calm(track, fit) and not track.unseen and not scene.is_cut:
+        if fit.likeness < LOCKED and not _is_calm(track, fit, scene) and not track.unseen and not scene.is_cut:
             start = track.template.find(pyramid, quad, REACH)
             found = track.template.fit(pyramid, start)
             if found.is_alike and found.likeness > fit.likeness - 0.02 and not _is_taken(found.quad, taken):
@@ -38,9 +38,11 @@ def _is_taken(quad: np.ndarray, taken: list[np.ndarray]) -> bool:
     return any(iou(quad, taken[index]) > 0.5 for index in touching(xyxy_of(quad), boxes))
 
 
-def _is_calm(track: Track, fit: Fit) -> bool:
+def _is_calm(track: Track, fit: Fit, scene: Scene) -> bool:
     """In a steady view even the smallest change of a stroke stands out; in a restless one only a large one does."""
-    return fit.is_alike and fit.change < min(track.calm + min(LEAST_JUMP + 4 * track.unrest, JUMP), CHANGED)
+    is_unknown = track.kind == "text" and track.held_since.number == scene.now.number - 1 and scene.is_moving
+    jump = JUMP if is_unknown else min(LEAST_JUMP + 4 * track.unrest, JUMP)
+    return fit.is_alike and fit.change < min(track.calm + jump, CHANGED)
 
 
 def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
@@ -50,7 +52,7 @@ def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     if not track.unseen and fit.is_alike and not scene.is_cut:
         motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)
     moved = partial(replace, track, region=replace(track.region, quad=quad), fit=fit, motion=motion, origin=origin)
-    if not _is_calm(track, fit):
+    if not _is_calm(track, fit, scene):
         return moved(doubted=track.doubted or scene.now)
     if track.anchored.number == scene.now.number - 1:
         return moved(doubted=None, calm=fit.change, noise=fit.change)

@@ -12,13 +12,14 @@ from vision_text.core.geometry import quad_of_xyxy, transformed
 from vision_text.core.pyramid import Pyramid
 from vision_text.tracking.clock import Moment
 
-FIRST_SWEEP, MOVING_SWEEP, STILL_SWEEP = 0.2, 1.6, 3.2  # seconds between searches of the whole frame
+FIRST_SWEEP, MOVING_SWEEP, STILL_SWEEP = 0.4, 1.6, 3.2  # seconds between searches of the whole frame
 WORKING_SIDE = 240  # the least long side of the level on which the scene is watched
 NOTICEABLE = 10  # grey levels
-# In motion, which is never known exactly: more grey levels, a share of the local contrast, and pixels along the edge.
-SLACK, SLACK_SHARE, RIM = 4, 0.5, 2
+# In motion, which is never known exactly: more grey levels, the share of the step to a neighbour that a shift and
+# a change of blur explain, and pixels along the edge.
+SLACK, SLACK_SHARE, RIM = 4, 1.5, 2
 SPECK = 5  # pixels
-PAN, BEHIND = 4, 12  # pixels of a pan after which what it brought is searched, and how far around
+PAN, BEHIND = 6, 12  # pixels of a pan after which what it brought is searched, and how far around
 CUT = 0.3  # the share of the frame that differs at a cut
 GRID, QUORUM, FAINTEST = 6, 5, 1e-5  # cells a side that give a corner, how many must agree, and their least strength
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -30,6 +31,10 @@ class Reference(NamedTuple):
 
     grey: np.ndarray
     motion: np.ndarray = STILL  # of the camera, since
+    pan: np.ndarray = STILL  # and since the frame's edges were last searched
+
+    def moved(self, motion: np.ndarray) -> "Reference":
+        return self if motion is STILL else Reference(self.grey, motion @ self.motion, motion @ self.pan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,6 @@ class Scene:
     swept: Moment  # when the whole frame was last searched
     camera: np.ndarray  # the homography from the frame before, in the frame's pixels
     pose: np.ndarray  # and from the shot's first frame
-    panned: np.ndarray  # the camera's motion since the frame's edges were last searched
     changed: np.ndarray | None = None  # a mask, or None where the whole frame is to be searched
     has_stirred: bool = False  # since the last sweep
 
@@ -52,11 +56,15 @@ class Scene:
         """Whether it has nothing in common with the frame before, or is the first."""
         return self.shot_start == self.now
 
+    @property
+    def is_moving(self) -> bool:
+        return not np.array_equal(self.camera, STILL)
+
     @classmethod
     def first(cls, now: Moment, pyramid: Pyramid) -> "Scene":
         level = pyramid.level_for(max(pyramid.size) / WORKING_SIDE)
         grey = cv2.GaussianBlur(pyramid.grey[level], (3, 3), 0)  # aliasing would pass for change
-        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL, STILL, STILL)
+        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL, STILL)
 
     def next(self, frame: Frame, pyramid: Pyramid) -> "Scene":
         fresh = Scene.first(self.now.next(frame), pyramid)
@@ -70,18 +78,15 @@ class Scene:
         scene = replace(fresh, shot_start=self.shot_start, camera=camera, pose=camera @ self.pose)
         if self._is_sweep_due(fresh):
             return scene
-        changed, reference = _changes(Reference(self.reference.grey, motion @ self.reference.motion), fresh.grey)
-        if _travel(panned := motion @ self.panned, fresh.grey) >= PAN:
-            changed, panned = changed | _entered(panned, fresh.grey), STILL
-        scene = replace(scene, panned=panned)
+        changed, reference = _changes(self.reference.moved(motion), fresh.grey)
         has_stirred = self.has_stirred or bool(changed.any()) or motion is not STILL
         return replace(scene, reference=reference, swept=self.swept, changed=changed, has_stirred=has_stirred)
 
     def _is_sweep_due(self, fresh: "Scene") -> bool:
-        """Sweeps find what only a sharper frame shows. They come sooner after a cut, while focus and light settle."""
+        """Sweeps find what only a sharper frame shows. One comes soon after a cut, once focus and light settle."""
         waited = fresh.now.since(self.swept)
         if self.has_stirred:
-            return waited >= min(FIRST_SWEEP + 2 * self.swept.since(self.shot_start), MOVING_SWEEP)
+            return waited >= (FIRST_SWEEP if self.swept == self.shot_start else MOVING_SWEEP)
         return waited >= STILL_SWEEP and not np.array_equal(fresh.grey, self.reference.grey)
 
 
@@ -122,36 +127,41 @@ def _travel(motion: np.ndarray, grey: np.ndarray) -> float:
     return cv2.norm(transformed(corners, motion), corners, cv2.NORM_INF)
 
 
-def _entered(motion: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """The detail that a pan has brought into view, with the rest of whatever it may complete."""
-    was_in_view = cv2.warpAffine(np.full_like(now, 255), motion[:2], now.shape[::-1], flags=cv2.INTER_NEAREST)
-    detail = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, NEIGHBOURS) & ~was_in_view
-    return cv2.dilate(detail, np.ones((2 * BEHIND + 1,) * 2, np.uint8)) > 3 * NOTICEABLE
-
-
 def _changes(reference: Reference, now: np.ndarray) -> tuple[np.ndarray, Reference]:
     """A mask of what is new, and the reference for the next frame, in which that is new no more."""
-    warp, size = on_pixel_centres(reference.motion)[:2], now.shape[::-1]
-    expected = cv2.warpAffine(reference.grey, warp, size, borderMode=cv2.BORDER_REPLICATE)
-    changed = _differing(expected, now, slack=min(1, 2 * _travel(reference.motion, now)))
-    if not changed.any():
-        return changed, reference
-    # Elsewhere the difference is carried over, so that a slow fade adds up until it is noticed. Only its
-    # smooth part is, since the rest comes of warping.
-    carried = cv2.blur(cv2.subtract(now, expected, dtype=cv2.CV_16S), (3, 3))
-    carried[cv2.dilate(changed.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)] = 0
+    slack, pan = min(1, 2 * _travel(reference.motion, now)), reference.pan
+    explained = _explained(reference, now, slack * SLACK_SHARE)
+    changed = cv2.absdiff(explained, now) > round(NOTICEABLE + slack * SLACK)
+    if slack == 1:  # specks are too small to be read
+        changed &= cv2.boxFilter(changed.view(np.uint8), -1, (5, 5), normalize=False) >= SPECK
+    entered, brought = _entered(pan, now), np.zeros_like(changed)
+    if _travel(pan, now) >= PAN:  # its detail, with the rest of whatever that may complete
+        detail = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, NEIGHBOURS) * entered
+        brought, pan = cv2.dilate(detail, np.ones((2 * BEHIND + 1,) * 2, np.uint8)) > 3 * NOTICEABLE, STILL
+    elif not (changed & ~entered).any():
+        return brought, reference
+    # Elsewhere what is unexplained stays so, and a slow fade adds up until it is noticed.
+    grey = cv2.copyTo(now, cv2.dilate((changed | entered).view(np.uint8), np.ones((7, 7), np.uint8)), explained)
     # What stands still in the frame is not new either: the motion may be that of a large thing, not the camera's.
-    return changed & (cv2.absdiff(reference.grey, now) > NOTICEABLE), Reference(
-        cv2.subtract(now, carried, dtype=cv2.CV_8U)
-    )
+    changed &= ~entered & (cv2.absdiff(reference.grey, now) > NOTICEABLE)
+    return changed | brought, Reference(grey, STILL, pan)
 
 
-def _differing(expected: np.ndarray, now: np.ndarray, slack: float) -> np.ndarray:
-    contrast = cv2.morphologyEx(expected, cv2.MORPH_GRADIENT, NEIGHBOURS)
-    differing = cv2.absdiff(expected, now) > cv2.convertScaleAbs(
-        contrast, None, slack * SLACK_SHARE, NOTICEABLE + slack * SLACK
-    )
-    if slack == 1:  # specks are too small to be read, and so is what a pan has only begun to bring into view
-        differing &= cv2.boxFilter(differing.view(np.uint8), -1, (5, 5), normalize=False) >= SPECK
-        differing[:RIM] = differing[-RIM:] = differing[:, :RIM] = differing[:, -RIM:] = False
-    return differing
+def _explained(reference: Reference, now: np.ndarray, share: float) -> np.ndarray:
+    """The nearest to `now` that the moved reference comes, if each pixel may go by a share towards a neighbour."""
+    if not share:
+        return reference.grey.copy()
+    warp = on_pixel_centres(reference.motion)[:2]
+    moved = cv2.warpAffine(reference.grey, warp, now.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    darkest, lightest = cv2.erode(moved, NEIGHBOURS), cv2.dilate(moved, NEIGHBOURS)
+    low, high = (cv2.addWeighted(each, share, moved, 1 - share, 0) for each in (darkest, lightest))
+    return cv2.min(cv2.max(now, low), high)
+
+
+def _entered(pan: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """A mask of what the pan has brought into view, or all but."""
+    if _travel(pan, now) < 0.5:
+        return np.zeros(now.shape, bool)
+    width, height = now.shape[::-1]
+    inside = transformed(quad_of_xyxy(RIM, RIM, width - 1 - RIM, height - 1 - RIM), pan)
+    return cv2.fillConvexPoly(np.ones_like(now), np.rint(inside).astype(np.int32), (0,)).view(bool)

@@ -76,6 +76,8 @@ def _shows_more(track: Track, reading: Detection, pyramid: Pyramid) -> bool:
         return True
     if ground.is_open or is_less or (len(text) < len(track.text) and _shortfall(track, reading) > 0.5):
         return False
+    if not track.doubted and abs(_shortfall(track, reading)) < 0.5:  # the same pixels, read another way
+        return False
     if is_piece(track.text, text) or (held.partial and track.told is None and not is_at_edge):
         return True
     return ground.has_step and ground_of(pyramid, track.quad, ground).has_shifted(ground)
