@@ -105,7 +105,7 @@ class LiveSource:
 
     def _played(self) -> Iterator[Frame]:
         start = None
-        for frame in VideoFile(Path(str(self._source))):
+        for frame in VideoFile(Path(str(self._source)), ahead=0):
             start = start or time.monotonic() - frame.time
             self._stopped.wait(start + frame.time - time.monotonic())
             yield _arrived(replace(frame, source=self.name), time.monotonic())

@@ -8,8 +8,8 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from fractions import Fraction
-from functools import partial
 from io import BufferedReader
+from itertools import repeat
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -26,7 +26,7 @@ SUFFIXES = {
     *".mp4 .m4v .mov .qt .3gp .3g2 .mkv .webm .avi .gif .wmv .asf .flv .f4v .ogv .mxf .dv .dav .y4m".split(),
     *".mpg .mpeg .m2v .vob .ts .mts .m2ts .m2t .h264 .264 .h265 .265 .hevc .mjpg .mjpeg".split(),
 }
-AHEAD = 3  # frames; a pipe holds less than one, so the decoder would otherwise wait while we read
+AHEAD = 12_000_000  # pixels that are decoded while a new scene is read, so that the quick frames after it need not wait
 FRAME = re.compile(r"n: *\d+ pts: *(\S+) .* sar:(\d+)/(\d+) s:(\d+)x(\d+)")
 CLOCK = re.compile(r"config in time_base: (\d+/\d+), frame_rate: (\d+)/(\d+)")
 CORRUPT = re.compile("corrupt", re.IGNORECASE)
@@ -39,16 +39,28 @@ class Header(NamedTuple):
     aspect: float
 
 
-def _fetched(pipe: BufferedReader, header: Header) -> tuple[Header, np.ndarray | None]:
-    image = np.empty((header.height, header.width, 3), np.uint8)
-    return header, image if pipe.readinto(image.data) == image.size else None
+Fetched = tuple[Header, np.ndarray | None]
+
+
+def _fetched(pipe: BufferedReader, headers: Iterator[Header]) -> Iterator[Fetched]:
+    for header in headers:
+        image = np.empty((header.height, header.width, 3), np.uint8)
+        yield header, image if pipe.readinto(image.data) == image.size else None
+
+
+def _early(fetcher: ThreadPoolExecutor, frames: Iterator[Fetched], pixels: int) -> Iterator[Fetched]:
+    """The fetcher has one thread, which keeps ahead by so many pixels, or by a frame."""
+    if first := next(frames, None):
+        yield first
+        ahead = min(max(pixels // (first[0].width * first[0].height), 1), 30)
+        yield from iter(in_order(fetcher, lambda _: next(frames, None), repeat(None), ahead).__next__, None)
 
 
 class VideoFile:
     """Iterating decodes it. A damaged file gives the frames that it has, and then an InputError."""
 
-    def __init__(self, path: Path, start: float = 0.0, end: float | None = None) -> None:
-        self.path, self.start, self.end = path, start, end
+    def __init__(self, path: Path, start: float = 0.0, end: float | None = None, ahead: int = AHEAD) -> None:
+        self.path, self.start, self.end, self._ahead = path, start, end, ahead
         self.duration: float | None = None  # known once the first frame has come
         self._rate = 30.0
         self._faults: list[str] = []
@@ -76,7 +88,7 @@ class VideoFile:
             os.close(decoder_end)
         with decoder, ThreadPoolExecutor(1, "vision-text decoder") as fetcher:
             try:
-                for header, image in in_order(fetcher, partial(_fetched, decoder.stdout), self._sized(headers), AHEAD):
+                for header, image in _early(fetcher, _fetched(decoder.stdout, self._sized(headers)), self._ahead):
                     if image is None:
                         self._faults.append("the decoder stopped")
                         break

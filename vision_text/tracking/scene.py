@@ -15,9 +15,8 @@ from vision_text.tracking.clock import Moment
 FIRST_SWEEP, MOVING_SWEEP, STILL_SWEEP = 0.4, 1.6, 3.2  # seconds between searches of the whole frame
 WORKING_SIDE = 240  # the least long side of the level on which the scene is watched
 NOTICEABLE = 10  # grey levels
-# In motion, which is never known exactly: more grey levels, the share of the step to a neighbour that a shift and
-# a change of blur explain, and pixels along the edge.
-SLACK, SLACK_SHARE, RIM = 4, 1.5, 2
+# In motion, which is never known exactly: more grey levels, a share of the local contrast, and pixels along the edge.
+SLACK, SLACK_SHARE, RIM = 4, 0.5, 2
 SPECK = 5  # pixels
 PAN, BEHIND = 6, 12  # pixels of a pan after which what it brought is searched, and how far around
 CUT = 0.3  # the share of the frame that differs at a cut
@@ -148,14 +147,13 @@ def _changes(reference: Reference, now: np.ndarray) -> tuple[np.ndarray, Referen
 
 
 def _explained(reference: Reference, now: np.ndarray, share: float) -> np.ndarray:
-    """The nearest to `now` that the moved reference comes, if each pixel may go by a share towards a neighbour."""
+    """The nearest to `now` that the moved reference comes, if each pixel may be off by a share of the local contrast."""
     if not share:
         return reference.grey.copy()
     warp = on_pixel_centres(reference.motion)[:2]
     moved = cv2.warpAffine(reference.grey, warp, now.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    darkest, lightest = cv2.erode(moved, NEIGHBOURS), cv2.dilate(moved, NEIGHBOURS)
-    low, high = (cv2.addWeighted(each, share, moved, 1 - share, 0) for each in (darkest, lightest))
-    return cv2.min(cv2.max(now, low), high)
+    leeway = cv2.convertScaleAbs(cv2.morphologyEx(moved, cv2.MORPH_GRADIENT, NEIGHBOURS), None, share)
+    return cv2.min(cv2.max(now, cv2.subtract(moved, leeway)), cv2.add(moved, leeway))
 
 
 def _entered(pan: np.ndarray, now: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from vision_text.tracking.votes import SURE, content, is_respaced
 SECOND_OPINIONS = 4  # for each frame
 BLOCK = 4  # pixels of the scene's mask for each cell of the search's
 LEAST_PAUSE, LONGEST_PAUSE = 0.1, 4.0  # seconds between second opinions
-HALF_SEEN = 0.3  # the score of a region that may be a part of a code
+HALF_SEEN, STIRRED = 0.3, 0.15  # the score of what may be a part of a code, and the share that must change
 CLOSER, SHARPER = 1.4, 0.3  # a view that is worth another reading
 
 
@@ -36,8 +36,7 @@ def need_of(track: Track, scene: Scene) -> Need | None:
     if track.unseen:
         return None
     if track.doubted and track.kind == "code" and reading.text is not None:
-        # The pixels cannot tell blur from another payload, and decoding can. A slight doubt is first tried in place.
-        return Need.READING if track.doubted == now and not track.is_altered else Need.SEARCH
+        return Need.READING if _is_accounted_for(track, now) else Need.SEARCH
     if track.rival:  # it is shown, but has no template to vouch for it
         return Need.SEARCH
     if track.doubted:
@@ -64,6 +63,12 @@ def need_of(track: Track, scene: Scene) -> Need | None:
     return Need.OPINION if fit.change > SAME_VIEW and _is_time(track, start, now) else None
 
 
+def _is_accounted_for(track: Track, now: Moment) -> bool:
+    """Whether its place needs no search. Only decoding tells blur from another payload, and is first tried in place."""
+    is_decoded = track.kind == "code" and track.reading.text is not None
+    return not track.doubted or (is_decoded and track.doubted == now and track.fit.is_alike)
+
+
 def _is_time(thing: Track | Blank, start: Moment, now: Moment, least: float = LEAST_PAUSE) -> bool:
     """The pauses double from `start` on, so that what cannot be read costs little."""
     return now.since(thing.read_at) >= min(max(thing.read_at.since(start), least), LONGEST_PAUSE)
@@ -82,14 +87,14 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
     if scene.changed.any():
         unwatched = np.ones_like(scene.grey)
         for track in tracks:
-            if not track.doubted and track.reading.text is not None:
+            if _is_accounted_for(track, scene.now) and track.reading.text is not None:
                 cv2.fillConvexPoly(unwatched, np.rint(track.quad / scene.scale).astype(np.int32), (0,))
         near = cv2.dilate(scene.changed.view(np.uint8) & unwatched, np.ones((2 * BLOCK + 1,) * 2, np.uint8))
         mask[:] = (near & unwatched)[::BLOCK, ::BLOCK]
         # An undecoded code is often the part of one that has come into view so far.
         likely = [blank for blank in blanks if blank.region.kind == "code" and blank.region.score >= HALF_SEEN]
         parts = [*Blanks(likely, scene).quads, *(t.quad for t in tracks if t.kind == "code" and not t.text)]
-        quads += [quad for quad in parts if _touches(mask, quad / cell)]
+        quads += [quad for quad in parts if _share(mask, quad / cell) > STIRRED]
     for quad in quads:
         margin = min(sides(quad)) / 2
         cv2.fillConvexPoly(mask, (grown(quad, margin, margin) / cell).astype(np.int32), (1,))
@@ -97,12 +102,13 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
 
 
 def is_searched(quads: list[np.ndarray], mask: np.ndarray | None, scene: Scene) -> bool:
-    return mask is None or any(_touches(mask.view(np.uint8), quad / (scene.scale * BLOCK)) for quad in quads)
+    return mask is None or any(_share(mask, quad / (scene.scale * BLOCK)) for quad in quads)
 
 
-def _touches(mask: np.ndarray, quad: np.ndarray) -> bool:
+def _share(mask: np.ndarray, quad: np.ndarray) -> float:
+    """Of the quad's box."""
     left, top, right, bottom = (xyxy_of(quad) + np.array((0, 0, 1, 1))).astype(int).clip(0)
-    return bool(mask[top:bottom, left:right].any())
+    return np.count_nonzero(cells := mask[top:bottom, left:right]) / max(cells.size, 1)
 
 
 def to_read(regions: list[Region], tracks: list[Track], pyramid: Pyramid, scene: Scene, past: Memory) -> list[Region]:
@@ -141,7 +147,7 @@ def _lies_on_a_code(region: Region, places: Places) -> bool:
 
 def _is_tracked(region: Region, near: dict[Track, float], now: Moment) -> bool:
     """Whether it holds no more than tracks whose pixels still show what was read."""
-    known = {track: shared for track, shared in near.items() if not track.doubted and not track.rival}
+    known = {track: shared for track, shared in near.items() if _is_accounted_for(track, now) and not track.rival}
     if sum(known.values()) <= 0.35 * area(region.quad):
         return False
     track = max(known, key=known.__getitem__)
