@@ -99,7 +99,9 @@ def test_real_videos_of_text(name, phrase, data):
 
 def test_a_real_video_of_codes(data):
     results = Pipeline(only="code").run(data / "video" / "qr-handheld.mp4")
-    assert len({text for result in results for text in texts(result)} - {None}) >= 8
+    decoded = [text for result in results for text in texts(result) if text]
+    assert len(decoded) >= 3200
+    assert len({*decoded}) >= 8
 
 
 def test_a_real_video_of_nothing(data):
