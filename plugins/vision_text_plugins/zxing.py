@@ -92,8 +92,8 @@ class Zxing:
         return code is not None and (code.valid or code.error.type != engine.ErrorType.Checksum)
 
 
-@cache
 def _engine_formats(engine: Any, names: tuple[str, ...]) -> Any:
+    """Never cached: the engine prints a page of warnings if one of its objects is still alive at exit."""
     return engine.BarcodeFormats([getattr(engine.BarcodeFormat, ENGINE_NAMES.get(name, name)) for name in names])
 
 
