@@ -147,7 +147,7 @@ def _changes(reference: Reference, now: np.ndarray) -> tuple[np.ndarray, Referen
 
 
 def _explained(reference: Reference, now: np.ndarray, share: float) -> np.ndarray:
-    """The nearest to `now` that the moved reference comes, if each pixel may be off by a share of the local contrast."""
+    """How near the moved reference comes to `now`, if each pixel may be off by a share of the local contrast."""
     if not share:
         return reference.grey.copy()
     warp = on_pixel_centres(reference.motion)[:2]
