@@ -24,8 +24,7 @@ WEAK = 0.3  # below it, a region must also show the bits and the fixed patterns 
 SURE = 0.65  # and below this, so must a large one: most are the moiré of a screen
 LONGEST_ODD = 45  # modules, from which a region counts as large
 CLEAR_GRID, FAINT_GRID = 0.3, 0.2  # a lattice's coherence
-MIDDLE = 24  # pixels a side, on the level where a region was found
-SHADES_OF_PIXELS, SHADES_OF_DOTS, SHADES_OF_MODULES = 2.4, 2.0, 1.75  # the most `spread_of_shades` in a code
+SHADES_OF_DOTS, SHADES_OF_MODULES = 2.0, 1.75  # the most `spread_of_shades` in a code
 LARGEST_CROP = 1200  # pixels a side
 AS_IT_IS, UNBLURRING = (0.6, 7), (2.4, 5)  # the sharpening and the window of a threshold
 ASIDE = np.array([-0.2, -0.1])  # as a share of a region's width
@@ -56,16 +55,6 @@ class Surroundings(NamedTuple):
             grey = np.pad(grey, (0, 1), "edge")
         centre = np.array([(left + right) / 2 / scale - x, (top + bottom) / 2 / scale - y])
         return cls(grey, np.array([x, y]), scale, centre, measured_module(grey, centre, guess / scale, width / scale))
-
-
-def may_be_code(pyramid: Pyramid, region: Region) -> bool:
-    """A test that costs next to nothing. Half of the regions that are not likely show too many shades for ink."""
-    if region.score >= LIKELY or not region.module:
-        return True
-    level = pyramid.level_for(region.module / 2)
-    x, y = (max(int(sum(axis) / 4 / pyramid.scale(level)) - MIDDLE // 2, 0) for axis in region.quad.T.tolist())
-    middle = pyramid.colour[level][y : y + MIDDLE, x : x + MIDDLE]
-    return bool(middle.size and spread_of_shades(cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)) < SHADES_OF_PIXELS)
 
 
 class Matrix:
@@ -139,7 +128,7 @@ class Matrix:
             return None
         if not self.is_likely and spread_of_shades(self._first_modules) > SHADES_OF_DOTS:
             return None
-        return dot_grid(self._pyramid, self._region.quad.mean(axis=0), 0.72 * self.module)  # too fine is harmless
+        return dot_grid(self._pyramid, self._region.quad.mean(axis=0), 0.85 * self.module)  # too fine is harmless
 
     @cached_property
     def _lattice(self) -> Lattice:

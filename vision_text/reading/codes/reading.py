@@ -18,7 +18,7 @@ from vision_text.reading.binarize import styled
 from vision_text.reading.codes.attempts import ON_BARS, ON_MATRIX, Attempt
 from vision_text.reading.codes.bars import Bars, is_whole, spanned
 from vision_text.reading.codes.corners import refined
-from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix, may_be_code
+from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix
 from vision_text.reading.codes.payloads import detection
 from vision_text.reading.codes.views import View, as_bare_code, whole_frame
 from vision_text.reading.guard import GuardedReader, serving
@@ -81,7 +81,7 @@ class CodeReading:
 
     def _read(self, pyramid: Pyramid, region: Region) -> list[Detection]:
         attempts = self._attempts[region.bars]
-        if not attempts or not (region.bars or may_be_code(pyramid, region)):
+        if not attempts:
             return []
         code = Bars(pyramid, region) if region.bars else Matrix(pyramid, region)
         views = ((attempt.view(code), attempt.formats) for attempt in attempts)
