@@ -18,12 +18,11 @@ STACKED = ("PDF417", "DataBar", "DataBarExp")
 ON_MATRIX = (
     Attempt("mended", MATRIX[:4], lambda code: code.is_promising and code.mended()),
     Attempt("unblurred", MATRIX[:4], lambda code: code.is_probable and code.unblurred()),
-    Attempt("plain", PHOTO, lambda code: code.is_plain and code.view(3.0, 0.2)),
     Attempt("grid", MATRIX, lambda code: code.is_promising and code.grid()),
+    Attempt("plain", PHOTO, lambda code: code.is_plain and code.view(3.0, 0.2)),
     Attempt("sharpened", MATRIX, lambda code: code.is_probable and code.sharpened()),
-    Attempt("creased", MATRIX[:4], lambda code: (code.is_likely or code.is_probable) and code.creased(True)),
+    Attempt("creased", MATRIX[:4], lambda code: (code.is_likely or code.is_probable) and code.creased()),
     Attempt("wide", PHOTO, lambda code: code.is_probable and code.is_likely and code.view(3.8, 0.7)),
-    Attempt("creased and sharp", MATRIX[:4], lambda code: code.is_probable and code.creased(False)),
     Attempt("dotted", MATRIX[:4], lambda code: code.dotted(mend=True)),
     Attempt("dotted grid", MATRIX, lambda code: code.dotted(mend=False)),
 )

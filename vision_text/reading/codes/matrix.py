@@ -97,11 +97,15 @@ class Matrix:
     def unblurred(self) -> View | None:
         return self._redrawn(mended(thresholded(self._grown.modules(), *UNBLURRING)), self._grown)
 
-    def creased(self, is_blurred: bool) -> View | None:
-        if not self._regrown:
+    def creased(self) -> View | None:
+        """A second lattice: with more care, and from beside the middle, where a logo or a fold may mislead."""
+        around = self._around
+        shift = ASIDE * min(sides(self._region.quad)) / around.scale
+        lattice = Lattice(around.grey, around.centre + shift, around.module)
+        if lattice.coherence < FAINT_GRID:
             return None
-        lattice, modules = self._regrown
-        return self._redrawn(mended(thresholded(modules, *(UNBLURRING if is_blurred else AS_IT_IS))), lattice)
+        lattice.grow(self._reach + np.hypot(*shift), is_dense=True)
+        return self._redrawn(mended(thresholded(lattice.modules(follow_creases=True), *UNBLURRING)), lattice)
 
     def grid(self) -> View | None:
         """All of it, for the formats that cannot be mended."""
@@ -148,17 +152,6 @@ class Matrix:
     def _grown(self) -> Lattice:
         self._lattice.grow(self._reach)
         return self._lattice
-
-    @cached_property
-    def _regrown(self) -> tuple[Lattice, np.ndarray] | None:
-        """With more care, and from beside the middle, where a logo or a fold may have misled the first."""
-        around = self._around
-        shift = ASIDE * min(sides(self._region.quad)) / around.scale
-        lattice = Lattice(around.grey, around.centre + shift, around.module)
-        if lattice.coherence < FAINT_GRID:
-            return None
-        lattice.grow(self._reach + np.hypot(*shift), is_dense=True)
-        return lattice, lattice.modules(follow_creases=True)
 
     @property
     def _reach(self) -> float:
