@@ -321,3 +321,9 @@ def test_overexposed_bars(codes):
 
 def test_a_matrix_code_is_left_out_where_only_bars_are_wanted():
     assert not read(placed(code("not wanted")), only="code", formats="1d").detections
+
+
+@pytest.mark.parametrize("index", [4534, 4847])
+def test_levelling_turns_no_blurred_8_into_a_2(index, codes):
+    image, _, text = runpy.run_path(str(ROOT / "benchmarks/barcodes.py"))["picture"](index, True)
+    assert set(texts(codes.read(image))) <= {text}

@@ -32,5 +32,4 @@ ON_BARS = (
     Attempt("as it is", BARS, lambda code: code.is_probable and code.as_it_is()),
     Attempt("inverted", LINEAR, lambda code: code.is_linear and code.inverted()),
     Attempt("levelled", LINEAR, lambda code: code.is_linear and code.is_likely and code.levelled()),
-    Attempt("bolder", LINEAR, lambda code: code.is_linear and code.is_likely and code.bolder()),
 )

@@ -108,18 +108,7 @@ class Bars:
         return self._lines._replace(image=~self._lines.image, effort="thorough" if self._is_on_dark else "quick")
 
     def levelled(self) -> View:
-        """With even light and contrast along each line."""
-        image, window = self._lines.image.astype(np.float32), (int(20 * PITCH), 1)
-        image -= cv2.blur(image, window)
-        spread = np.sqrt(cv2.blur(image * image, window) + 0.1 * image.var()) + 1
-        image = (128 + 60 * image / spread).clip(0, 255).astype(np.uint8)
-        return self._lines._replace(image=image, effort="thorough" if self._is_convincing else "quick")
-
-    def bolder(self) -> View | None:
-        """For bars that an overexposure, or too little ink, has worn thin."""
-        if not self._is_convincing or np.median(self._middle) < self._middle.mean():
-            return None
-        return self._lines._replace(image=cv2.erode(self._lines.image, np.ones((1, 2), np.uint8)))
+        return self._lines._replace(image=levelled(self._lines.image, PITCH).astype(np.uint8), effort="quick")
 
     def upright(self) -> View:
         """With all its rows, as a stacked code needs."""
@@ -141,6 +130,14 @@ class Bars:
         return View(
             image, lambda corners: (corners + np.array([left, top], np.float32)) * scale, 2 * self.module / scale
         )
+
+
+def levelled(lines: np.ndarray, module: float) -> np.ndarray:
+    """With even light and contrast along each scan line."""
+    window = int(20 * module) + 1, 1
+    detail = lines - cv2.blur(lines.astype(np.float32), window)
+    spread = np.sqrt(cv2.blur(detail * detail, window) + 0.1 * detail.var()) + 1
+    return (128 + 60 * detail / spread).clip(0, 255)
 
 
 def spanned(bars: np.ndarray, quad: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from vision_text.core.formats import RETAIL, among
 from vision_text.core.geometry import quad_of_xyxy
 from vision_text.core.onnx import own_session
 from vision_text.core.reader import Effort, Reading, reader
+from vision_text.reading.codes.bars import levelled
 from vision_text.reading.codes.symbologies import (
     CLOSING,
     EDGE,
@@ -120,12 +121,12 @@ class Scanline:
         if (2 * shared <= UPRIGHT * (energy[1:] + energy[:-1])).all():
             return None
         clearest = 1 + (shared[1:] + shared[:-1]).argmax()
-        if not (per_module := self._scale(lines[clearest][None], "Code128" in formats)):
-            return None
         votes: dict[Message, list[Vote]] = defaultdict(list)
-        for pitch, rows in ROUNDS:
+        # All versions vote together. Retouching can turn a blurred 8 into a 2, and then the first lines must object.
+        versions = self._versions(lines, clearest, "Code128" in formats)
+        for version, per_module, (pitch, rows) in ((*each, own) for each in versions for own in ROUNDS):
             scale = per_module._replace(samples=pitch * per_module.samples)
-            for row, seen in zip(rows, self._symbols(lines[rows], scale), strict=True):
+            for row, seen in zip(rows, self._symbols(version[rows], scale), strict=True):
                 for found, chance, ends in _messages(seen):
                     votes[found].append(Vote(chance, row, ends))
             if winner := _agreed(votes, is_last=(pitch, rows) == ROUNDS[-1]):
@@ -137,6 +138,18 @@ class Scanline:
                     name, text = "UPCA", text[1:]
                 return Reading(text, confidence, name, None, quad, found.is_gs1) if name in formats else None
         return None
+
+    def _versions(self, lines: np.ndarray, clearest: int, may_be_turned: bool) -> Iterator[tuple[np.ndarray, Scale]]:
+        """Each with its scale: the lines as they are, evenly lit, and bolder, as an overexposure wears bars thin."""
+        if not (first := self._scale(lines[clearest][None], may_be_turned)):
+            return
+        yield lines, first
+        module = lines.shape[1] / first.samples
+        even = levelled(lines, module)
+        if scale := self._scale(even[clearest][None], first.is_turned):
+            yield even, scale
+        if np.median(lines[clearest]) > lines[clearest].mean():
+            yield cv2.erode(lines, np.ones((1, 1 + max(round(module / 3), 1)), np.uint8)), first
 
     def _scale(self, line: np.ndarray, may_be_turned: bool) -> Scale | None:
         """The scale of one sample a module. Guards are seen at almost any scale, so they lead to the right one."""
