@@ -55,6 +55,7 @@ def test_only_a_final_rectangle_is_a_place():
         ({"time": "number"}, "cannot be named 'time'"),
         ({"volts": Field("number", (1, 2, 0, 4))}, "place of the field 'volts'"),
         ({"volts": Field("number", (1, 2, 3))}, "place of the field 'volts'"),
+        ({"volts": "number@1,2,3"}, "place of the field 'volts'"),
         (["number"], "must be a mapping"),
     ],
 )

@@ -103,6 +103,8 @@ def _checked(name: str, field: Field) -> Field:
         raise UsageError(f"a field cannot be named {name!r}; each row has a {' and a '.join(COLUMNS)} already")
     if not (isinstance(field.pattern, str) and field.pattern):
         raise UsageError(f"the field {name!r} needs a pattern: a regular expression as a string, or number")
+    if re.match(r"number@\W*\d", field.pattern):  # a slip that would never match anything
+        raise UsageError(f"the place of the field {name!r} must be @X,Y,W,H, or in Python Field('number', at=...)")
     try:
         field.may_fit("")
     except (regex.error, ValueError, OverflowError) as error:

@@ -112,7 +112,7 @@ def joining_stages(parts: Parts, line_margin: float) -> list[Stage]:
 
 def _beside_tracks(readings: Readings, tracks: list[Track]) -> Readings:
     """In a stream, a barcode's caption may be read on other frames than its bars."""
-    return without_false_captions(readings, (replace(t.reading, quad=t.quad) for t in tracks))
+    return without_false_captions(readings, (replace(t.reading, quad=t.quad) for t in tracks)) if readings else {}
 
 
 def _chained(*found: list[Region]) -> list[Region]:

@@ -119,7 +119,7 @@ def _is_absorbed(track: Track, fresh: Places, now: Moment) -> bool:
     """Whether it has turned out to be a part of a line or a code that was just read."""
     if track.anchored == now:
         wholes = fresh.at(track.quad, track.kind) if track.told is None and track.kind == "text" else ()
-        return any(cover(track.quad, whole.quad) > 0.6 and is_piece(track.text, whole.text) for whole in wholes)
+        return any(cover(track.quad, whole.quad) > OVERLAP and is_piece(track.text, whole.text) for whole in wholes)
     is_cut = track.reading.partial or (track.ground is not None and track.ground.is_abutted)
     is_scrap = track.told is None and (is_cut or len(track.text) < 3)
     reach = REACH if is_scrap and is_cut and track.doubted else 0  # it may have drifted while it was hidden
