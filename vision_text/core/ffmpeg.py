@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
+from functools import cache
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -40,6 +41,14 @@ def input_file(path: Path, start: float = 0.0, end: float | None = None) -> list
     """Arguments that read a part of a local file, whatever its name. A playlist cannot lead onto the network."""
     span = [*(["-ss", start] if start else []), *([] if end is None else ["-to", end])]
     return [*span, "-protocol_whitelist", "file", "-i", f"file:{path}"]
+
+
+@cache
+def unqueued() -> tuple[object, ...]:
+    """Arguments for an output of raw frames, of which FFmpeg would hold a dozen. Before version 6 it has no queue."""
+    with start_ffmpeg("-version", stdout=subprocess.PIPE) as program:
+        has_queue = not re.match(rb"ffmpeg version n?[0-5]\.", program.stdout.read())
+    return "-threads", 1, *(("-thread_queue_size", 1) if has_queue else ())
 
 
 def common_clock(number: int, streams: Iterable[object]) -> list[object]:

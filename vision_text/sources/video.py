@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vision_text.core.errors import NO_MEMORY, InputError
-from vision_text.core.ffmpeg import LEVELS, common_clock, contents, input_file, messages, start_ffmpeg
+from vision_text.core.ffmpeg import LEVELS, common_clock, contents, input_file, messages, start_ffmpeg, unqueued
 from vision_text.core.frame import Frame, check_size
 from vision_text.core.workers import in_order
 
@@ -76,7 +76,7 @@ class VideoFile:
         source = *LEVELS, *input_file(self.path, self.start, self.end), *common_clock(0, [video, *sounds])
         # Packets are renumbered, as the raw output refuses times that repeat.
         raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
-        output = "-map", f"0:{video}", *raw, "-f", "rawvideo", "-"
+        output = "-map", f"0:{video}", *raw, *unqueued(), "-f", "rawvideo", "-"
         headers: SimpleQueue[Header | None] = SimpleQueue()
         first, count, time = 0, 0, 0.0
         # The log's thread owns its pipe. Were it the process's, closing it at exit would wait for that thread.
