@@ -28,6 +28,7 @@ SKIMMED = ("QRCode", "RMQRCode", "DataMatrix")
 SMALL_PICTURE = 100_000  # pixels; it may be a bare code. An ITF is left to the locator, which sees where it ends
 SWEPT_IF_SMALL = tuple(name for name in DEFAULT if name != "ITF")
 WAVES = (2, LIKELY, WEAK, 0)  # bounds on the score
+WEAK_REGIONS = 20  # that are read in a frame, and two more for each code that it is known to hold
 CERTAIN = 0.72  # a score from which a region is a code, even if nothing can be made out in it
 AGREEING = 3  # independent scan lines that must agree on a barcode
 
@@ -52,7 +53,11 @@ class CodeReading:
         readings: Readings = {region: (skimmed or {}).get(region, []) for region in regions}
         unread = sorted((region for region in regions if not readings[region]), key=lambda region: -area(region.quad))
         for most, least in pairwise(WAVES):
-            if wave := _uncovered([region for region in unread if most > region.score >= least], _decoded(readings)):
+            decoded = _decoded(readings)
+            wave = _uncovered([region for region in unread if most > region.score >= least], decoded)
+            if most <= WEAK:  # a screen's moiré or a page of print gives hundreds
+                wave = sorted(wave, key=lambda region: -region.score)[: WEAK_REGIONS + 2 * len(decoded)]
+            if wave:
                 readings.update(zip(wave, workers.map(partial(self._read, pyramid), wave), strict=True))
         return _each_once(readings) if unread else readings
 
