@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from vision_text.core.errors import UsageError
+from vision_text.core.otsu import otsu
 
 STYLES = ("colour", "grey", "otsu", "niblack", "sauvola")
 WINDOW = 0.75  # of the crop's height
@@ -56,7 +57,7 @@ def dark_on_light(grey: np.ndarray) -> np.ndarray:
 
 def binarized(grey: np.ndarray, method: str) -> np.ndarray:
     if method == "otsu":
-        return cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)[1]
+        return otsu(grey)
     window = (int(WINDOW * len(grey)) | 1,) * 2
     mean = cv2.boxFilter(grey, cv2.CV_32F, window)
     deviation = np.sqrt(np.maximum(cv2.sqrBoxFilter(grey, cv2.CV_32F, window) - mean * mean, 0))

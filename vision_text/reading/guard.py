@@ -31,10 +31,11 @@ class GuardedReader:
         self.image: str = getattr(reader, "image", "colour")
         self.height: int = getattr(reader, "height", 48)
         self.thread_safe = getattr(reader, "thread_safe", False)
+        self.takes_batches = hasattr(reader, "read_batch")
         self._lock = nullcontext() if self.thread_safe else Lock()
         self._reported: set[type] = set()
         self.faults = 0
-        if not callable(reader) and not hasattr(reader, "read_batch"):
+        if not (callable(reader) or self.takes_batches):
             raise UsageError(f"{reader!r} is not a reader: it cannot be called with a crop")
         if self.image not in STYLES:
             raise UsageError(f"reader {self.name} asks for the image {self.image!r}; there are: {', '.join(STYLES)}")
@@ -55,7 +56,7 @@ class GuardedReader:
         return self._guarded(lambda: batched([crop]) if batched else [self.reader(crop, **hint)], 1)[0]
 
     def read_all(self, crops: Sequence[np.ndarray], pool: Workers) -> list[list[Reading]]:
-        if crops and hasattr(self.reader, "read_batch"):
+        if crops and self.takes_batches:
             return self._guarded(lambda: self.reader.read_batch(crops), len(crops))
         return serving([self], pool).map(self.read, crops)
 

@@ -46,7 +46,7 @@ def schedule(steps: int, decay_share: float, peak: float = 1) -> list[float]:
 
 
 def start_from(path: Path, network: nn.Module, losses_at: Callable[[int], Tensor]) -> None:
-    """Takes the weights of an exported network. Channels that it lacks start at zero."""
+    """Takes the weights of an exported network. Filters that it lacks stay random, and nothing uses them at first."""
     own_session(path, network.FORMAT)
     graph = onnx.load(path).graph
     arrays = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
@@ -55,7 +55,7 @@ def start_from(path: Path, network: nn.Module, losses_at: Callable[[int], Tensor
     norms = [each for each in network.modules() if isinstance(each, nn.BatchNorm2d)]
     with torch.no_grad():
         for convolution, norm, (kernel, bias) in zip(convolutions, [*norms, None], exported, strict=True):
-            convolution.weight.zero_()[: len(kernel), : kernel.shape[1]] = kernel
+            convolution.weight[: len(kernel)].zero_()[:, : kernel.shape[1]] = kernel
             (norm or convolution).bias.zero_()[: len(bias)] = bias
         # The export folded each normalisation into its convolution, so the statistics of the data are put back.
         seen: dict[nn.Module, list[Tensor]] = {norm: [] for norm in norms}

@@ -15,9 +15,9 @@ from vision_text.training.crops import Crop
 from vision_text.training.fitting import fit, schedule, start_from
 from vision_text.training.networks import GlanceNetwork
 
-BATCH, BATCHES = 48, 100  # so many batches are drawn at once and sorted by length, so that none needs padding
+BATCH, BATCHES = 96, 100  # so many batches are drawn at once and sorted by length, so that none needs padding
 # How the first crops of each batch lie. The others are upright, and only they are spelt.
-OTHER_WAYS = [Way(is_turned=True)] * 4 + [Way(is_mirrored=True)] * 4 + [Way(is_turned=True, is_mirrored=True)] * 2
+OTHER_WAYS = [Way(is_turned=True)] * 6 + [Way(is_mirrored=True)] * 5 + [Way(is_turned=True, is_mirrored=True)] * 3
 HOPELESS = 1.2  # the loss for each character from which a crop counts less
 
 

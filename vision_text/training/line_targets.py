@@ -16,6 +16,7 @@ FOUND = (7.0, 28.0)  # heights that the network must find; others belong to anot
 TOLERATED = (4.5, 40.0)  # heights at which a line is not yet a false positive
 SHORTEST = 0.9  # heights; a thin character gets a strip as if it were this wide
 CUT_SHARE = 0.15  # of the crops, in which the picture ends at the line
+MINIATURE_SHARE = 0.25  # of the other crops, which show a whole picture as the pyramid's top does
 SUBPIXEL_BITS = 4
 
 
@@ -28,6 +29,8 @@ def example(scene: Scene, size: tuple[int, int], rng: Generator) -> tuple[np.nda
         lines.sort(key=lambda other: other is not line)
         shrink = max(line.height / log_uniform(rng, 7.5, 26), 0.7)
         centre = line.point_at(rng.beta(0.6, 0.6)) + rng.uniform(-1, 1, 2) * max(8, min(size) / 2 - 20) * shrink
+    elif rng.random() < MINIATURE_SHARE:
+        return _miniature(scene, lines, size, rng)
     else:
         shrink = log_uniform(rng, 0.8, max(1.0, min(scene.pyramid.size) / 110))
         centre = rng.uniform(0.1, 0.9, 2) * scene.pyramid.size
@@ -37,17 +40,23 @@ def example(scene: Scene, size: tuple[int, int], rng: Generator) -> tuple[np.nda
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0))
     inside = np.ones(size[::-1], np.uint8)
     if is_cut and lines:
-        image = _cut_at(lines[0], image, inside, rng)
+        room = lines[0].height * rng.uniform(-0.04, 0.2, 4) + 1000 * (rng.random(4) < pick((0, 0.6), rng))
+        image = _cut_at(xyxy_of(lines[0].quad) + room * (-1, -1, 1, 1), image, inside)
     return recoloured(image, rng) if rng.random() < 0.85 else image, *targets(lines, inside)
 
 
-def _cut_at(line: Label, image: np.ndarray, inside: np.ndarray, rng: Generator) -> np.ndarray:
-    """As if the picture ended at the line, on some sides or on all. `inside` is cleared beyond that."""
+def _miniature(scene: Scene, lines: list[Label], size: tuple[int, int], rng: Generator) -> tuple[np.ndarray, ...]:
+    """A picture that is as small as a character is not one."""
+    shrink, inside = max(scene.pyramid.size) / log_uniform(rng, 12, 80), np.ones(size[::-1], np.uint8)
+    image, lines = view(scene, lines, np.divide(scene.pyramid.size, 2), shrink, 0, size)
+    xyxy = (np.tile(size, 2) + np.tile(scene.pyramid.size, 2) / shrink * (-1, -1, 1, 1)) / 2
+    return recoloured(_cut_at(xyxy, image, inside), rng), *targets(lines, inside)
+
+
+def _cut_at(xyxy: np.ndarray, image: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """As if the picture ended at this box. `inside` is cleared beyond it."""
     height, width = inside.shape
-    room = line.height * rng.uniform(-0.04, 0.2, 4) + 1000 * (rng.random(4) < pick((0, 0.6), rng))
-    left, top, right, bottom = np.int64(np.rint(xyxy_of(line.quad) + room * (-1, -1, 1, 1))).clip(
-        0, (width, height) * 2
-    )
+    left, top, right, bottom = np.int64(np.rint(xyxy)).clip(0, (width, height) * 2)
     if min(right - left, bottom - top) < 4:
         return image
     inside[:] = np.pad(inside[top:bottom, left:right], ((top, height - bottom), (left, width - right)))

@@ -56,9 +56,10 @@ def train_model(
     elif model == "glance":
         from vision_text.training.crops import Crops
         from vision_text.training.glance import train_glance
+        from vision_text.training.teaching import taught
 
         card["steps"] = steps = steps or STEPS[model]
-        crops = Crops(every_photo, words, close_ups(every_photo))
+        crops = Crops(every_photo, words, [*taught(every_photo)], close_ups(every_photo))
         train_glance(crops, steps, seed, start, out, checkpoint())
     elif model == "confidence":
         from vision_text.training.confidence import train_confidence

@@ -5,6 +5,7 @@ import numpy as np
 
 from vision_text.core.crops import crop_to_frame, cut
 from vision_text.core.geometry import grown, quad_of_xyxy, sides, transformed
+from vision_text.core.otsu import otsu, separability
 from vision_text.core.pyramid import Pyramid
 
 HEIGHT = 24  # pixels of the line, as it is looked at
@@ -19,13 +20,10 @@ def completed(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:
     around, low = grown(quad, *AROUND * height), AROUND * HEIGHT
     size = np.ceil((length / height * HEIGHT, HEIGHT) + 2 * low).astype(int)
     high, grey = size - low, cut(pyramid, around, size.tolist(), grey=True)
-    ink = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1]
-    if not 0 < (share := ink.mean()) < 1:
+    light = otsu(grey)
+    if separability(grey, light) < CLEAR:
         return quad
-    mean, deviation = (each.item() for each in cv2.meanStdDev(grey))
-    if share * (cv2.mean(grey, ink)[0] - mean) ** 2 < CLEAR * (1 - share) * deviation**2:
-        return quad
-    boxes = cv2.connectedComponentsWithStats(ink if share < 0.5 else 1 - ink)[2][1:]
+    boxes = cv2.connectedComponentsWithStats(light if 2 * cv2.countNonZero(light) < light.size else ~light)[2][1:]
     starts, stops = boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]
     is_whole = ((starts > 0) & (stops < size)).all(axis=1)  # rules, frames and the next line run out of the view
     (left, top), (right, bottom) = low - REACH * HEIGHT, high + REACH * HEIGHT

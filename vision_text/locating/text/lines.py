@@ -1,14 +1,15 @@
 """The line stage: runs the network where the text cascade fired, and settles what the levels found."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
 from vision_text.core.crops import window
-from vision_text.core.geometry import area, cover, unhidden, xyxy_of
+from vision_text.core.geometry import area, cover, touching, unhidden, xyxy_of
 from vision_text.core.outlines import extent, framed, rails, widened
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
@@ -17,7 +18,7 @@ from vision_text.locating.integrals import Search
 from vision_text.locating.text.ink import completed
 from vision_text.locating.text.network import GRAIN, LineNetwork
 from vision_text.locating.text.strips import Line, lines_in
-from vision_text.locating.text.tiles import CONTEXT, OUTWARDS, Tile, merged
+from vision_text.locating.text.tiles import CONTEXT, OUTWARDS, Tile, pixels, pooled
 
 RIM = 6  # pixels from the edge of its tile at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
@@ -32,9 +33,14 @@ def find_lines(
     network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile], search: Search
 ) -> list[Region]:
     """Most lines are seen on two levels, and some also in pieces. The best of each is kept."""
-    largest_first = sorted(tiles, key=lambda tile: -math.prod(tile.xyxy[2:] - tile.xyxy[:2]))
-    found = workers.map(partial(_tile_lines, network, pyramid, search, GROWTH), largest_first)
-    lines = sorted((line for lines in found for line in lines), key=_rank, reverse=True)
+    lines: list[Line] = []
+    for growth in (*GROWTH, 0):
+        largest_first = sorted(tiles, key=lambda tile: -pixels(tile.xyxy))
+        found = [*chain(*workers.map(partial(_tile_lines, network, pyramid, search), largest_first))]
+        lines += found
+        if not (tiles := [*_longer_tiles(pyramid, _worth_following(found, lines), growth)]):
+            break
+    lines.sort(key=_rank, reverse=True)
     whole = [
         line._replace(outline=completed(pyramid, line.outline)) if len(line.outline) == 4 else line
         for line in _unhidden(lines)
@@ -56,36 +62,47 @@ def _rank(line: Line) -> float:
     misfit = math.log(line.height / BEST_HEIGHT) ** 4
     return (
         line.score
-        - CUT_PENALTY * line.is_cut
+        - CUT_PENALTY * any(line.cut_ends)
         - SIZE_PENALTY * misfit
         + LENGTH_BONUS * math.log(1 + np.divide(*extent(line.outline)))
     )
 
 
-def _tile_lines(
-    network: LineNetwork, pyramid: Pyramid, search: Search, growth: Sequence[int], tile: Tile
-) -> list[Line]:
-    """Outlines come back in the frame's pixels; heights stay in the level's.
-
-    A line that runs out of the tile is looked at again, in a longer tile of its own.
-    """
+def _tile_lines(network: LineNetwork, pyramid: Pyramid, search: Search, tile: Tile) -> list[Line]:
+    """Outlines come back in the frame's pixels; heights stay in the level's."""
     image, scale = pyramid.colour[tile.level], pyramid.scale(tile.level)
     (left, top, right, bottom), (height, width) = tile.xyxy.tolist(), image.shape[:2]
     xs, ys = _on_grain(left, right, width), _on_grain(top, bottom, height)
-    lines, further = [], []
+    lines = []
     for line in lines_in(*network(window(image, xs, ys))):
         outline = line.outline + np.array((xs.start, ys.start), np.float32)
         middle = np.add(*rails(outline)) / 2
-        if search is not None and not _crosses(middle * scale / pyramid.size, search):
-            continue
-        runs_out = [_is_at_a_cut(x, xs, width) or _is_at_a_cut(y, ys, height) for x, y in middle[[0, -1]].tolist()]
-        lines.append(line._replace(outline=outline * np.float32(scale), is_cut=any(runs_out)))
-        if growth and any(runs_out) and line.height < 1.5 * BEST_HEIGHT:  # a taller one is the next level's
-            beyond = np.array(rails(widened(outline, growth[0], 0)))[:, [0, -1]][:, runs_out]
-            further.append(xyxy_of(np.vstack([outline, *beyond])) + CONTEXT // 2 * OUTWARDS)
-    for box in merged(np.array(further)):
-        lines += _tile_lines(network, pyramid, search, growth[1:], Tile(tile.level, box.astype(int)))
+        if search is None or _crosses(middle * scale / pyramid.size, search):
+            ends = middle[0].tolist(), middle[-1].tolist()
+            cut_ends = tuple(_is_at_a_cut(x, xs, width) or _is_at_a_cut(y, ys, height) for x, y in ends)
+            lines.append(line._replace(outline=outline * np.float32(scale), level=tile.level, cut_ends=cut_ends))
     return lines
+
+
+def _worth_following(found: list[Line], known: list[Line]) -> Iterator[Line]:
+    """Those that run out of their tiles, unless another tile has them whole. A tall one is the next level's."""
+    whole = [line for line in known if not any(line.cut_ends)]
+    boxes = np.reshape([xyxy_of(line.outline) for line in whole], (-1, 4))
+    for line in found:
+        if any(line.cut_ends) and line.height < 1.5 * BEST_HEIGHT:
+            near = (whole[at] for at in touching(xyxy_of(line.outline), boxes))
+            better = (rival for rival in near if _rank(rival) > _rank(line) + CUT_PENALTY)
+            if not any(cover(line.outline, rival.outline) > OVERLAP for rival in better):
+                yield line
+
+
+def _longer_tiles(pyramid: Pyramid, lines: Iterable[Line], growth: int) -> list[Tile]:
+    boxes = defaultdict(list)
+    for line in lines:
+        outline = line.outline / np.float32(pyramid.scale(line.level))
+        beyond = np.array(rails(widened(outline, growth, 0)))[:, [0, -1]][:, list(line.cut_ends)]
+        boxes[line.level].append(xyxy_of(np.vstack([outline, *beyond])) + CONTEXT // 2 * OUTWARDS)
+    return [Tile(level, box.astype(int)) for level, own in boxes.items() for box in pooled(np.array(own))]
 
 
 def _crosses(middle: np.ndarray, mask: np.ndarray) -> bool:

@@ -13,7 +13,7 @@ from vision_text.core.outlines import between
 from vision_text.locating.text.network import END_MARGIN, SHAPE_STRIDE, STRIP_SHARE, STRIP_STRIDE, UNIT_HEIGHT
 
 ON_STRIP = -0.4  # the logit from which a pixel belongs to a strip
-LEAST_SCORE = 0.6
+LEAST_SCORE = 0.68
 LONG = 2.5  # heights, from which a strip shows its own taper and curve
 LEAST_BOW = 0.075  # heights: the deviation from a straight line from which a line is curved
 CURVE_POINTS = 9  # on the top of a curved line, and on its bottom
@@ -23,7 +23,8 @@ class Line(NamedTuple):
     outline: np.ndarray  # it runs to the right, whichever way up the text is
     score: float
     height: float
-    is_cut: bool = False  # by the edge of what the network saw
+    level: int = 0
+    cut_ends: tuple[bool, ...] = ()  # whether its start and its end are at the edge of what the network saw
 
 
 def lines_in(strip: np.ndarray, shape: np.ndarray) -> Iterator[Line]:

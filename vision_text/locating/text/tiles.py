@@ -67,3 +67,22 @@ def merged(xyxy: np.ndarray) -> np.ndarray:
     while len(xyxy) > 1 and len(groups := overlapping(xyxy, 0.02)) < len(xyxy):
         xyxy = np.array([xyxy_of(xyxy[members].reshape(-1, 2)) for members in groups])
     return xyxy
+
+
+def pooled(xyxy: np.ndarray) -> list[np.ndarray]:
+    """Two boxes become one where that has fewer pixels."""
+    done: list[np.ndarray] = []
+    for box in sorted(xyxy, key=pixels, reverse=True):
+        for at, other in enumerate(done):
+            union = np.concatenate([np.minimum(box, other)[:2], np.maximum(box, other)[2:]])
+            if pixels(union) < pixels(box) + pixels(other):
+                done[at] = union
+                break
+        else:
+            done.append(box)
+    return done
+
+
+def pixels(xyxy: np.ndarray) -> float:
+    left, top, right, bottom = xyxy.tolist()
+    return (right - left) * (bottom - top)

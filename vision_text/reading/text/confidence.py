@@ -10,10 +10,11 @@ import numpy as np
 
 from vision_text.core.errors import InputError
 from vision_text.core.geometry import axes
+from vision_text.core.otsu import otsu, separability
 from vision_text.core.outlines import extent
 from vision_text.core.reader import Reading
 from vision_text.core.result import Region
-from vision_text.reading.binarize import binarized, strongest_grey
+from vision_text.reading.binarize import strongest_grey
 from vision_text.reading.text.network import FOREIGN, OTHER, spelling
 from vision_text.reading.text.orientation import Line
 
@@ -51,13 +52,10 @@ def of_line(line: Line) -> Evidence:
 
 
 def _of_crop(crop: np.ndarray) -> Evidence:
-    """Separability is Otsu's: the share of the variance that lies between the dark and the light pixels."""
     grey = strongest_grey(crop)
-    mean, deviation = (each.item() for each in cv2.meanStdDev(grey))
-    light = binarized(grey, "otsu")
-    share = cv2.countNonZero(light) / grey.size
+    deviation = cv2.meanStdDev(grey)[1].item()
     return {
-        "separability": share * (cv2.mean(grey, light)[0] - mean) ** 2 / max((1 - share) * deviation**2, 1e-6),
+        "separability": separability(grey, otsu(grey)),
         "contrast": math.log1p(deviation),
         "sharpness": math.log1p(cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item() / (deviation + 1)),
     }

@@ -24,9 +24,9 @@ def turned_over(region: Region) -> Region:
 
 
 def closer(region: Region) -> Region:
-    """Lower and a little longer, and known to be upright."""
+    """Lower and a little longer."""
     height = extent(region.outline)[1]
-    return replace(region, oriented=True, **framed(widened(region.outline, 0.3 * height, -0.09 * height)))
+    return replace(region, **framed(widened(region.outline, 0.3 * height, -0.09 * height)))
 
 
 def line_crop(pyramid: Pyramid, region: Region, height: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The `glance` reader: our own very small recogniser, for print in the letters, digits and signs of ASCII."""
+"""The `glance` reader: our own very small recogniser, for print in ASCII and the common accented letters."""
 
 import string
 from collections.abc import Sequence
@@ -33,7 +33,8 @@ class Glance:
         return reading if self._allowed.issuperset(reading.text) else None
 
     def emissions(self, crop: np.ndarray) -> tuple[Sequence[str], np.ndarray]:
-        return ALPHABET, np.exp(self._network(crop, STRETCH).signs)
+        chances = np.exp(self._network(crop, STRETCH).signs)
+        return ALPHABET[: chances.shape[1]], chances
 
     def prepare(self) -> None:
         self(np.zeros((CROP_HEIGHT, CROP_HEIGHT, 3), np.uint8))

@@ -1,4 +1,4 @@
-"""Runs the glance network, a very small recogniser that spells ASCII and tells how a line lies."""
+"""Runs the glance network, a very small recogniser that spells Western European print and tells how a line lies."""
 
 import math
 import re
@@ -17,12 +17,17 @@ from vision_text_models import FOLDER
 from vision_text.core.kernels import kernel
 from vision_text.core.onnx import own_session
 
-FORMAT = {"format": "vision-text glance", "version": "2"}
-OTHER = "\ufffd"  # stands for a run of accented letters, symbols, Chinese or Japanese
-FOREIGN = "\ufffc"  # and this for a run of letters that RapidOCR lacks too; version 1 does not have it
-ALPHABET = ["", OTHER, " ", *string.digits, *string.ascii_letters, *string.punctuation, FOREIGN]
+FORMAT = {"format": "vision-text glance", "version": "3"}
+OTHER = "\ufffd"  # stands for a run of rarer accents, symbols, Chinese or Japanese
+FOREIGN = "\ufffc"  # and this for a run of letters that RapidOCR lacks too
+ACCENTED = "àáâãäåçèéêëìíîïñòóôõöøùúûüßÀÁÄÇÈÉÍÑÓÖÚÜ€£°"
+# Version 1 ends before FOREIGN, and version 2 after it.
+ALPHABET = ["", OTHER, " ", *string.digits, *string.ascii_letters, *string.punctuation, FOREIGN, *ACCENTED]
 FOREIGN_SCRIPTS = ("CYRILLIC", "HANGUL", "ARABIC", "HEBREW", "THAI", "DEVANAGARI")
-LOOKALIKES = str.maketrans("АВЕКМНОРСТХаеорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο−", "ABEKMHOPCTXaeopcyxABEZHIKMNOPTYXo-")
+LOOKALIKES: dict[int, int | str] = {
+    **str.maketrans("АВЕКМНОРСТХаеорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο−", "ABEKMHOPCTXaeopcyxABEZHIKMNOPTYXo-")
+}
+LOOKALIKES |= {ord("℃"): "°C"}
 SAME_SHAPES = "0Oo", "1lI|"
 HEIGHT, STEP = 24, 4  # pixels of an input, and of its width for each output
 CROP_HEIGHT = 36  # larger, since shrinking it takes out the aliasing of the cut
@@ -56,7 +61,7 @@ def plane(crop: np.ndarray, width: int) -> np.ndarray:
 def spelling(text: str) -> str:
     """A text in the network's alphabet."""
     runs = groupby(map(_sign, text.translate(LOOKALIKES)))
-    return "".join("".join(run) if sign.isascii() else sign for sign, run in runs)
+    return "".join(sign if sign in (OTHER, FOREIGN) else "".join(run) for sign, run in runs)
 
 
 def indices(text: str) -> list[int]:
@@ -97,6 +102,7 @@ class Glimpse:
         """That the crop shows this text."""
         path = np.zeros(2 * len(spelt := indices(text)) + 1, np.int64)
         path[1::2] = spelt
+        path[path >= self.signs.shape[1]] = ALPHABET.index(OTHER)  # for a network of an earlier version
         return min(1.0, _chance(self.signs, path, np.zeros(len(path))))
 
     def respaced(self, text: str) -> str:

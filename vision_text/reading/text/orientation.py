@@ -19,6 +19,7 @@ STACKED, MIRRORED, TURNED = np.array(WAYS).T
 UPRIGHT_ODDS, UNMIRRORED_ODDS = 2.0, 1.5
 NEIGHBOUR_ODDS = 4.0  # in favour of lying as the frame's other lines do
 PLAUSIBLE = 0.2  # the chance from which a second way is read too
+CLEAR = 0.98  # the chance of its text from which a line has no need of levelling
 SECTORS = 12  # of the circle; lines in one or in the next run together
 
 
@@ -30,7 +31,7 @@ class Line(NamedTuple):
     chance: float = 1.0  # that this is how it lies
     glimpse: Glimpse | None = None
     is_levelled: bool = False  # it is dim, and reads better so
-    crop: np.ndarray | None = None  # as the network first saw it
+    crop: np.ndarray | None = None  # as the network saw it, before any levelling
 
 
 def orient(
@@ -75,13 +76,19 @@ def _normalised(odds: np.ndarray) -> np.ndarray:
 
 def _plausible(network: GlanceNetwork, seen: tuple[Region, tuple[np.ndarray, Glimpse], np.ndarray]) -> list[Line]:
     region, (image, glimpse), chances = seen
-    lines, even = [], levelled(image)
+    lines = []
     for index in np.argsort(-chances)[: max(1, (chances > PLAUSIBLE).sum())]:
         way = WAYS[index]
-        own = network(way.applied(image)) if way.is_turned or way.is_mirrored else glimpse
         upright = turned_over(region) if way.is_turned else region
-        line = Line(upright, way._replace(is_turned=False), float(chances[index]), own, crop=image)
-        if even is not None and (clearer := network(way.applied(even))).legibility > own.legibility:
-            line = line._replace(glimpse=clearer, is_levelled=True)
-        lines.append(line)
+        line = Line(upright, way._replace(is_turned=False), float(chances[index]))
+        lines.append(glimpsed(network, line, way.applied(image), None if way.is_turned or way.is_mirrored else glimpse))
     return lines
+
+
+def glimpsed(network: GlanceNetwork, line: Line, crop: np.ndarray, plain: Glimpse | None = None) -> Line:
+    """With what the network sees in its upright crop, which is levelled if that helps. `plain` saves the first look."""
+    plain = plain or network(crop)
+    even = levelled(crop) if plain.sureness < CLEAR or not plain.text else None
+    if even is not None and (clearer := network(even)).legibility > plain.legibility:
+        return line._replace(glimpse=clearer, is_levelled=True, crop=crop)
+    return line._replace(glimpse=plain, is_levelled=False, crop=crop)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,13 @@ from vision_text.reading.binarize import levelled, styled
 from vision_text.reading.guard import GuardedReader
 from vision_text.reading.text.confidence import LEGIBLE, LOCATED, WORDS, Evidence, Model, of_line, of_reading
 from vision_text.reading.text.crops import Crop, closer, line_crop, unstacked
-from vision_text.reading.text.network import GlanceNetwork
-from vision_text.reading.text.orientation import Line, orient
+from vision_text.reading.text.network import CROP_HEIGHT, GlanceNetwork
+from vision_text.reading.text.orientation import Line, glimpsed, orient
+from vision_text.reading.text.words import Parted, parted
 
 HOPELESS = 0.08  # the chance of being legible below which a line is spared the fitted readers
 LIKELY, LEAST = 0.5, 0.35  # by default: the confidence that an answer needs, and that of the last fitted reader
+RELAY = "glance", "rapidocr"  # after the first of these readers, the second gets only the doubtful words
 SHORT_WORD = 3  # characters
 DOUBTFUL, PROMISING = 0.7, 0.3  # a line is read again below this confidence, and above this chance of being legible
 
@@ -47,22 +50,36 @@ class TextReading:
     models: Mapping[str, Model] = field(default_factory=dict)
 
     def __call__(self, pyramid: Pyramid, regions: Sequence[Region]) -> Readings:
+        """Where the readers allow, each region goes through all of them on one thread, so that no thread waits."""
+        lines = self.lines(pyramid, regions)
+        order = sorted(range(len(regions)), key=lambda at: -sum(map(_effort, lines[at])))
+        is_apart = all(reader.thread_safe and not reader.takes_batches for reader in self.readers)
+        groups = [{at: lines[at]} for at in order] if is_apart else [{at: lines[at] for at in order}]
+        best = {
+            at: each for found in self.workers.map(partial(self._read, pyramid), groups) for at, each in found.items()
+        }
+        return {region: [best[at]] if at in best else [] for at, region in enumerate(regions)}
+
+    def _read(self, pyramid: Pyramid, lines: Mapping[int, list[Line]]) -> dict[int, Detection]:
         """A doubtful line that should be legible is read again in a closer frame, as blur makes lines look taller."""
-        ways = self._ways(pyramid, dict(enumerate(regions)))
+        ways = [Candidate(at, line, of_line(line)) for at, own in lines.items() for line in own]
         best = self._answered(pyramid, ways)
-        if any(reader.name in self.models for reader in self.readers):
+        if self.network and any(reader.name in self.models for reader in self.readers):
             doubtful = [way for way in reversed(ways) if way.at not in best or best[way.at].confidence < DOUBTFUL]
-            promising = (way for way in doubtful if self.models[LEGIBLE](way.evidence) > PROMISING)
-            again = self._ways(pyramid, {way.at: closer(way.line.region) for way in promising})
-            for at, found in self._answered(pyramid, again).items():
+            promising = {way.at: way for way in doubtful if self.models[LEGIBLE](way.evidence) > PROMISING}
+            for at, found in self._answered(
+                pyramid, [self._closer(pyramid, way) for way in promising.values()]
+            ).items():
                 first = best.setdefault(at, found)
                 if first.text != found.text:  # the closer frame may cut marks, so it confirms nothing
                     best[at] = _likelier(found, first)
-        return {region: [best[at]] if at in best else [] for at, region in enumerate(regions)}
+        return best
 
-    def _ways(self, pyramid: Pyramid, regions: Mapping[int, Region]) -> list[Candidate]:
-        found = zip(regions, self.lines(pyramid, [*regions.values()]), strict=True)
-        return [Candidate(at, line, of_line(line)) for at, lines in found for line in lines]
+    def _closer(self, pyramid: Pyramid, way: Candidate) -> Candidate:
+        assert self.network
+        line = way.line._replace(region=closer(way.line.region))
+        line = glimpsed(self.network, line, line.way.applied(self.crop(pyramid, line.region, CROP_HEIGHT)))
+        return Candidate(way.at, line, of_line(line))
 
     def _answered(self, pyramid: Pyramid, ways: list[Candidate]) -> dict[int, Detection]:
         best: dict[int, Detection] = {}
@@ -114,22 +131,30 @@ class TextReading:
         return orient(self.network, self.crop, self.workers, pyramid, regions)
 
     def answers(self, reader: GuardedReader, pyramid: Pyramid, lines: Sequence[Line]) -> Iterator[tuple[int, Reading]]:
-        """What a reader makes of the lines, each with its line's index. The longest go first, to end together."""
-        order = sorted(range(len(lines)), key=lambda index: -np.divide(*extent(lines[index].region.outline)))
-        crops = [(index, crop) for index in order for crop in self._crops(pyramid, lines[index], reader)]
-        for (index, _), readings in zip(crops, reader.read_all([crop for _, crop in crops], self.workers), strict=True):
-            if text := " ".join(word for reading in readings for word in reading.text.split()):
+        """What a reader makes of the lines, each with its line's index."""
+        parts = [(index, part) for index, line in enumerate(lines) for part in self._parts(pyramid, line, reader)]
+        found = reader.read_all([styled(part.crop, reader.image) for _, part in parts], self.workers)
+        for (index, part), readings in zip(parts, found, strict=True):
+            if text := part.around(" ".join(reading.text for reading in readings)):
                 if reader.name in self.models and (seen := lines[index].glimpse):
                     text = seen.respaced(text)
-                yield index, Reading(text, min(reading.confidence for reading in readings))
+                yield index, Reading(text, part.chance * min((each.confidence for each in readings), default=0.5))
 
-    def _crops(self, pyramid: Pyramid, line: Line, reader: GuardedReader) -> list[np.ndarray]:
+    def _parts(self, pyramid: Pyramid, line: Line, reader: GuardedReader) -> list[Parted]:
         """Recognisers know some columns as they lie, and others only with their letters side by side."""
         crop = np.ascontiguousarray(line.way.applied(self.crop(pyramid, line.region, reader.height)))
         if line.is_levelled and (even := levelled(crop)) is not None:
             crop = even
-        crops = [crop, *unstacked(crop)] if line.way.is_stacked else [crop]
-        return [styled(crop, reader.image) for crop in crops]
+        if line.way.is_stacked:
+            return [*map(Parted, (crop, *unstacked(crop)))]
+        is_relieved = (self.readers[0].name, reader.name) == RELAY and self.allow is None
+        return [parted(crop, line.glimpse) if is_relieved and line.glimpse else Parted(crop)]
+
+
+def _effort(line: Line) -> float:
+    """Roughly what reading it will cost. The dearest go first, so that the threads end together."""
+    length, height = extent(line.region.outline)
+    return length / max(height, 1) * (1.05 - (line.glimpse.sureness**4 if line.glimpse else 0))
 
 
 def _likelier(rival: Detection, trusted: Detection) -> Detection:

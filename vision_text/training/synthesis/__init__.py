@@ -20,6 +20,7 @@ from vision_text.training.synthesis.clutter import clutter_patch
 from vision_text.training.synthesis.codes import code_patch
 from vision_text.training.synthesis.displays import display_patch
 from vision_text.training.synthesis.paint import Patch, blend, colour, pick
+from vision_text.training.synthesis.quotes import Quotes
 from vision_text.training.synthesis.text import text_patch, word_patch
 
 SIDE = 448
@@ -64,13 +65,12 @@ def synthetic_scenes(kind: str, count: int, seed: int, photos: Sequence[Scene], 
 
 def close_ups(photos: Sequence[Scene], clean: float = MIXES["text"].clean) -> Callable[[Generator], Scene]:
     """Makes scenes of one patch of text each, head-on, which is the quickest way to many lines."""
-    backgrounds = _backgrounds(photos)
+    backgrounds, quotes = _backgrounds(photos), Quotes(photos)
+    makers = {text_patch: 0.6, display_patch: 0.2, quotes.sign: 0.1, quotes.receipt: 0.1}
 
     def draw(rng: Generator) -> tuple[np.ndarray, list[Label]]:
-        patch, is_clean = (
-            (display_patch if rng.random() < 0.12 else text_patch)(rng),
-            rng.random() < clean,
-        )
+        patch = [*makers][rng.choice(len(makers), p=[*makers.values()])](rng) or text_patch(rng)
+        is_clean = rng.random() < clean
         ground = _background([] if is_clean else backgrounds, patch.alpha.shape[::-1], rng)
         return _captured(_laid_over(ground, patch, rng), patch.labels, is_clean, rng)
 

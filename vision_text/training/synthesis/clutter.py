@@ -13,7 +13,7 @@ PICTOGRAMS = list("←↑→↓⇐⇒➔➜➤☎✈★☺♥♦☀☂✂✉⚠�
 
 def clutter_patch(rng: Generator) -> Patch:
     ink = np.zeros((int(log_uniform(rng, 20, 160)), int(log_uniform(rng, 30, 260))), np.uint8)
-    ink = (_bars, _grid, _strokes, _pictogram)[rng.integers(4)](ink, rng)
+    ink = (_bars, _grid, _strokes, pictogram)[rng.integers(4)](ink, rng)
     return printed(np.pad(ink, 6), [], rng, on_panel=rng.random() < 0.5)
 
 
@@ -41,7 +41,7 @@ def _strokes(ink: np.ndarray, rng: Generator) -> np.ndarray:
     return ink
 
 
-def _pictogram(ink: np.ndarray, rng: Generator) -> np.ndarray:
+def pictogram(ink: np.ndarray, rng: Generator) -> np.ndarray:
     size = min(len(ink), 60)
     canvas = Image.new("L", (size, size))
     sign = rng.choice(PICTOGRAMS)

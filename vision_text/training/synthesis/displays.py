@@ -87,9 +87,11 @@ def _dotted(text: str, rng: Generator) -> Inked:
 def _in_a_window(line: Inked, unlit: np.ndarray | None, rng: Generator) -> Patch:
     height, width = line.mask.shape
     top, bottom = (int(height * log_uniform(rng, 0.1, 0.6)) + 1 for _ in range(2))
-    left, right = int(height * log_uniform(rng, 0.2, 2.2)), int(height * log_uniform(rng, 0.15, 1))
+    left, right = int(height * rng.uniform(0.2, 2.8)), int(height * log_uniform(rng, 0.15, 1))
     ink = line.mask if unlit is None else np.maximum(line.mask, unlit * pick((0, 0, rng.uniform(0, 0.14)), rng))
     ink = np.pad(ink / np.float32(255), ((top, bottom), (left, right))).astype(np.float32)[..., None]
+    if rng.random() < 0.3:  # the segments cast a shadow on what is behind them
+        ink = np.maximum(ink, np.roll(ink, np.int32(rng.normal(0, height / 14, 2)), (0, 1)) * rng.uniform(0.1, 0.35))
     if rng.random() < 0.35:  # light-emitting
         glow = ink + rng.uniform(0, 0.6) * cv2.GaussianBlur(ink, (0, 0), height / 12)[..., None]
         hue = rng.permutation([255, *rng.uniform(0, 255, 2) * rng.random(2)])
@@ -97,9 +99,12 @@ def _in_a_window(line: Inked, unlit: np.ndarray | None, rng: Generator) -> Patch
     else:  # liquid crystal
         light = log_uniform(rng, 22, 200) * rng.uniform(0.85, 1.1, 3) * _uneven(ink.shape, 0.2, rng)
         window = light * (1 - ink * rng.uniform(0.35, 0.9))
+        for _ in range(rng.integers(3)):  # the edges of the panel, seen at an angle
+            inset, thickness = rng.uniform(0, 0.7) * min(left, right), int(rng.integers(1, 2 + height // 14))
+            window[:, int(pick((inset, -inset - thickness - 1), rng)) :][:, :thickness] *= rng.uniform(0.3, 0.8)
     if rng.random() < 0.65:
         contrast = np.abs(window - np.median(window, axis=(0, 1))).max()
-        window = window + _reflection(ink.shape, rng) * min(contrast, 70) * rng.uniform(0.2, 1.3)
+        window = window + _reflection(ink.shape, rng) * min(contrast, 70) * rng.uniform(0.2, 1.8)
     rim, housing = int(height * rng.uniform(0.3, 0.9)), pick((colour(rng), np.full(3, rng.uniform(130, 220))), rng)
     paint = mottled((len(ink) + 2 * rim, ink.shape[1] + 2 * rim), housing, rng)
     paint[rim:-rim, rim:-rim] = window.clip(0, 255)
@@ -121,4 +126,6 @@ def _reflection(shape: tuple[int, ...], rng: Generator) -> np.ndarray:
     for _ in range(rng.integers(1, 6)):
         corners = rng.uniform(0, shape[1::-1]) + rng.normal(0, shape[0] * log_uniform(rng, 0.15, 1), (4, 2))
         cv2.fillConvexPoly(seen, cv2.convexHull(np.int32(corners)), (rng.random() * rng.uniform(0.5, 1, 3)).tolist())
+    for _ in range(pick((0, 0, 3), rng)):  # scratches
+        cv2.line(seen, *rng.uniform(0, shape[1::-1], (2, 2)).astype(int).tolist(), (rng.random(),) * 3)
     return cv2.GaussianBlur(seen, (0, 0), log_uniform(rng, 0.6, 6)) * _uneven(shape, 0.4, rng)

@@ -69,6 +69,11 @@ def number(rng: Generator) -> str:
     return f"({text})" if rng.random() < 0.03 else text
 
 
+def numbers(rng: Generator) -> str:
+    """Only a space tells these from one longer number."""
+    return " ".join(filled(pick(AMOUNTS, rng), rng) for _ in range(pick((2, 2, 3), rng)))
+
+
 def serial(rng: Generator) -> str:
     return filled(pick(SERIALS, rng), rng)
 
@@ -127,7 +132,7 @@ def foreign(length: int, rng: Generator) -> str:
 def _token(case: Callable[[str], str], rng: Generator) -> str:
     kind = rng.random()
     if kind < 0.16:
-        return pick((number, serial), rng)(rng)
+        return pick((number, number, serial, serial, numbers), rng)(rng)
     if kind < 0.18:
         return "".join(pick(2 * string.ascii_letters + 3 * string.digits + string.punctuation, rng) for _ in range(5))
     if kind < 0.3:

@@ -13,9 +13,20 @@ from vision_text.core.outlines import between, enclosing
 from vision_text.sources.images import load_image
 from vision_text.training.labels import Label
 from vision_text.training.synthesis import phrases
+from vision_text.training.synthesis.clutter import pictogram
 from vision_text.training.synthesis.displays import display_patch
 from vision_text.training.synthesis.lettering import Inked, lettered
-from vision_text.training.synthesis.paint import Patch, blend, embossed, log_uniform, mottled, pick, printed
+from vision_text.training.synthesis.paint import (
+    Patch,
+    blend,
+    colour,
+    embossed,
+    ink_on,
+    log_uniform,
+    mottled,
+    pick,
+    printed,
+)
 
 LONGEST = 380  # pixels
 
@@ -48,9 +59,12 @@ class Sheet:
         boxes = np.array([(x, y, x + mask.shape[1], y + len(mask)) for mask, x, y in self._masks])
         room = 3 + np.array([self.labels[0].height * log_uniform(rng, *margins) for _ in range(2)], int)
         origin = boxes[:, :2].min(axis=0) - room
-        ink = np.zeros((boxes[:, 2:].max(axis=0) + room - origin)[::-1], np.uint8)
-        for (mask, _, _), (left, top, right, bottom) in zip(self._masks, boxes - np.tile(origin, 2), strict=True):
-            ink[top:bottom, left:right] |= mask
+        return self.placed(origin, boxes[:, 2:].max(axis=0) + room - origin)
+
+    def placed(self, origin: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, list[Label]]:
+        ink = np.zeros(size[::-1], np.uint8)
+        for mask, x, y in self._masks:
+            ink[y - origin[1] :, x - origin[0] :][: len(mask), : mask.shape[1]] |= mask
         shift = np.array([[1, 0, -origin[0]], [0, 1, -origin[1]], [0, 0, 1]], float)
         return ink, [label.moved(shift) for label in self.labels]
 
@@ -93,7 +107,7 @@ def _room(size: int) -> float:
     return max(4, LONGEST / (0.7 * size))
 
 
-def _rows(lines: list[Inked], leading: float, rng: Generator) -> Sheet:
+def in_rows(lines: list[Inked], leading: float, rng: Generator) -> Sheet:
     sheet, align, y, is_ruled = Sheet(), pick((0, 0, 0.5, 0.5, 1), rng), 0, rng.random() < 0.08
     width = max((line.mask.shape[1] for line in lines), default=0)
     for line in lines:
@@ -105,7 +119,7 @@ def _rows(lines: list[Inked], leading: float, rng: Generator) -> Sheet:
     return sheet
 
 
-def _painted(sheet: Sheet, rng: Generator, panel: float = 0.65) -> Patch | None:
+def painted(sheet: Sheet, rng: Generator, panel: float = 0.65) -> Patch | None:
     if not sheet.labels:
         return None
     ink, labels = sheet.cut(rng)
@@ -124,28 +138,71 @@ def _sign(rng: Generator) -> Patch | None:
     for _ in range(pick((1, 1, 2), rng)):
         size = int(log_uniform(rng, 18, 70))
         lines += lettered([say(int(log_uniform(rng, 3, _room(size)))) for _ in range(rng.integers(1, 4))], size, rng)
-    return _painted(_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
+    return painted(in_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
 
 
 def _page(rng: Generator) -> Patch | None:
     say, size = _speaker(rng), int(log_uniform(rng, 14, 26))
     texts = [say(int(_room(size) * rng.uniform(0.3, 1))) for _ in range(rng.integers(3, 9))]
     lines = lettered(texts, size, rng, pick(("any", "any", "fixed"), rng), plain=True)
-    return _painted(_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
+    return painted(in_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
 
 
 def _list(rng: Generator) -> Patch | None:
-    say = pick((phrases.number, phrases.number, phrases.serial, phrases.command, phrases.command), rng)
+    say = pick((phrases.serial, phrases.numbers, *2 * (phrases.number, phrases.command)), rng)
     style = "fixed" if rng.random() < (0.7 if say is phrases.command else 0.25) else "any"
     texts = [say(rng) for _ in range(rng.integers(1, 6))]
     lines = lettered(texts, int(log_uniform(rng, 16, 44)), rng, style, plain=rng.random() < 0.7)
-    return _painted(_rows(lines, log_uniform(rng, 0.35, 1.6), rng), rng)
+    return painted(in_rows(lines, log_uniform(rng, 0.35, 1.6), rng), rng)
 
 
 def _lone(rng: Generator) -> Patch | None:
     first = phrases.character(rng)
     text = pick((first, first, first, first + phrases.character(rng), phrases.han(1, rng), phrases.number(rng)), rng)
-    return _painted(_rows(lettered([text], int(log_uniform(rng, 20, 80)), rng), 0, rng), rng, panel=0.5)
+    return painted(in_rows(lettered([text], int(log_uniform(rng, 20, 80)), rng), 0, rng), rng, panel=0.5)
+
+
+def _short(rng: Generator) -> str:
+    first = phrases.character(rng)
+    return pick((first, first, phrases.filled(pick(("##", "##", "AA", "aa", "A#"), rng), rng)), rng)
+
+
+def _badge(rng: Generator) -> Patch | None:
+    """A character or two in a close disc, ring or square, as on a key or a speed limit."""
+    (line,) = lettered([_short(rng)], int(log_uniform(rng, 22, 64)), rng)
+    (height, width), is_round = line.mask.shape, rng.random() < 0.7
+    reach = int((np.hypot(height, width) if is_round else 1.15 * max(height, width)) / 2 * rng.uniform(1.02, 1.5)) + 1
+    y, x = np.abs(np.indices((2 * reach + 2 * height,) * 2) - (reach + height - 0.5))
+    beyond = (np.hypot(x, y) if is_round else np.maximum(x, y)) - reach
+    rim = height * pick((0, log_uniform(rng, 0.05, 0.35)), rng)
+    sheet = Sheet()
+    sheet.write(line, -width / 2, -height / 2)
+    ink, labels = sheet.placed(np.array([-len(x) // 2] * 2), np.array(x.shape))
+    face = printed(ink, labels, rng, on_panel=True)
+    paint = blend(face.paint, ink_on(face.paint[0, 0].astype(float), rng), 255 * (beyond + 1).clip(0, 1) * bool(rim))
+    return Patch(paint, (255 * (rim + 1 - beyond).clip(0, 1)).astype(np.uint8), labels)
+
+
+def _beside_an_emblem(rng: Generator) -> Patch | None:
+    """A button, a logo or a pictogram stands next to the line, and is no part of it."""
+    text = pick((_short(rng), _short(rng), phrases.phrase(int(rng.integers(3, 14)), rng)), rng)
+    (line,) = lettered([text], int(log_uniform(rng, 20, 48)), rng)
+    (height, width), sheet = line.mask.shape, Sheet()
+    side, gap = int(height * rng.uniform(1.3, 2.6)), height * log_uniform(rng, 0.15, 0.9)
+    sheet.write(line, 0, 0)
+    emblem, at = np.zeros((side, side), np.uint8), (pick((-gap - side, width + gap), rng), (height - side) / 2)
+    is_inked = rng.random() < 0.3
+    quad = sheet.draw(pictogram(emblem, rng) if is_inked else emblem, *at)
+    ink, labels = sheet.cut(rng)
+    patch = printed(ink, labels, rng, on_panel=True)
+    centre = quad.mean(axis=0) + labels[0].quad[0]
+    for radius in () if is_inked else (0.5, *np.sort(rng.uniform(0.1, 0.48, rng.integers(1, 5)))[::-1]):
+        shape, middle = np.zeros_like(ink), centre + rng.uniform(-1, 1, 2) * pick((0, 0.5 - radius), rng) * side
+        axes = np.int64(side * radius * np.array([1, pick((1, 1, rng.uniform(0.3, 1)), rng)]))
+        cv2.ellipse(shape, np.int64(middle).tolist(), axes.tolist(), rng.uniform(0, 180), 0, 360, (255,), -1)
+        shading = cv2.resize(rng.normal(0, pick((0, 50), rng), (4, 4)), ink.shape[::-1])[..., None]
+        patch.paint = blend(patch.paint, np.uint8((colour(rng) + shading).clip(0, 255)), shape)
+    return patch
 
 
 def _table(rng: Generator) -> Patch | None:
@@ -206,7 +263,7 @@ def _subtitle(rng: Generator) -> Patch | None:
     text = pick((phrases.han(pick((1, 1, 2, 5), rng), rng), _speaker(rng)(int(log_uniform(rng, 2, _room(size))))), rng)
     if not (lines := lettered([text], size, rng, plain=True)):
         return None
-    ink, labels = _rows(lines, 0, rng).cut(rng)
+    ink, labels = in_rows(lines, 0, rng).cut(rng)
     paint = blend(np.zeros((*ink.shape, 3), np.uint8), (pick((255, 255, 40), rng), 255, 255), ink)
     return Patch(paint, cv2.dilate(ink, np.ones((pick((3, 3, 5), rng),) * 2, np.uint8)), labels)
 
@@ -234,7 +291,7 @@ def _columns(rng: Generator) -> Patch | None:
         )
         for side in (-0.5, 0.5) if is_ruled else ():
             sheet.rule((side - column) * pitch, -step, 1, (length + 1) * step, 255)
-    return _painted(sheet, rng, panel=0.8)
+    return painted(sheet, rng, panel=0.8)
 
 
 def _arcs(rng: Generator) -> Patch | None:
@@ -257,14 +314,16 @@ def _arcs(rng: Generator) -> Patch | None:
     for ring in (radius + side * height * rng.uniform(0.65, 1) for side in (-1, 1)) if len(lines) > 1 else ():
         reach = int(ring) + 3
         sheet.draw(cv2.circle(np.zeros((2 * reach,) * 2, np.uint8), (reach,) * 2, int(ring), 255, 2), -reach, -reach)
-    return _painted(sheet, rng)
+    return painted(sheet, rng)
 
 
 STYLES: dict[Callable[[Generator], Patch | None], float] = {
     _sign: 24,
     _page: 6,
     _list: 16,
-    _lone: 16,
+    _lone: 13,
+    _badge: 7,
+    _beside_an_emblem: 9,
     _table: 7,
     display_patch: 14,
     _plate: 4,
