@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import inputs
 import numpy as np
-from compare import peak_megabytes
+from engines import peak_megabytes
 
 from vision_text import Pipeline, read
 
