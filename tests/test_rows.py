@@ -88,6 +88,14 @@ def test_every_row_has_the_value_of_a_place():
     assert rows_by_frame(frame, fields=fields) == [[("LOT 1", 7.5), ("LOT 2", 7.5)], []]
 
 
+def test_a_match_waits_for_a_nearer_anchor_that_is_not_whole_yet():
+    rows, bounds = Rows(FIELDS, 0.5), (0, 0, 1000, 1000)
+    first, own, second = line("LOT 1", 300, 1), line("#2", 640, 2), line("LOT 2", 600, 3)
+    events = [Event.of("appeared", each, 0) for each in (first, own, second)]
+    assert rows.after([first, own, line("LOT 2", 600, 3, partial=True)], events[:2], bounds, 0) == []
+    assert [*map(dict, rows.after([first, own, second], events[2:], bounds, 1))] == [{"lot": "LOT 2", "id": "#2"}]
+
+
 def parcel(number, has_code=True):
     patch = np.full((170, 190, 3), 255, np.uint8)
     patch[:56] = sign(f"LOT  {number}", 30, (190, 56))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vision_text.core.geometry import sides
 from vision_text.core.result import Detection, Event
@@ -90,9 +90,9 @@ class Candidates:
         for found in detections:
             told, own = self._told.get(found.track), self._by_track.get(found.track, {})
             is_told = told is not None and told.text == found.text
-            # A reading that was announced as partial, or as doubtful, may have become whole or sure since.
-            if not found.partial and (is_told or not told) and not any(e.is_told for e in own.values()):
-                self._renew(found, is_told)
+            # What is not announced yet may turn out whole, and what was partial or doubtful then may be no more.
+            if (not told or (is_told and not found.partial)) and not any(e.is_told for e in own.values()):
+                self._renew(replace(found, partial=False), is_told)
             for each in self._by_track.get(found.track, {}).values():
                 each.is_shown, each.is_changing = True, not is_told
                 self._move(each, found)

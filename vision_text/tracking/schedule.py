@@ -53,6 +53,8 @@ def need_of(track: Track, scene: Scene) -> Need | None:
         and track.read_at == track.anchored
     ):
         return Need.OPINION  # it may have changed too slowly for doubt
+    if last.confidence < SURE <= reading.confidence and not scene.is_moving and _is_time(track, track.anchored, now):
+        return Need.OPINION  # with no motion to blur it, a line that has become doubtful may be fading
     if track.has_drifted and _is_time(track, track.anchored, now):
         return Need.OPINION
     if votes.is_settled:
@@ -91,10 +93,14 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
                 cv2.fillConvexPoly(unwatched, np.rint(track.quad / scene.scale).astype(np.int32), (0,))
         near = cv2.dilate(scene.changed.view(np.uint8) & unwatched, np.ones((2 * BLOCK + 1,) * 2, np.uint8))
         mask[:] = (near & unwatched)[::BLOCK, ::BLOCK]
-        # An undecoded code is often the part of one that has come into view so far.
-        likely = [blank for blank in blanks if blank.region.kind == "code" and blank.region.score >= HALF_SEEN]
-        parts = [*Blanks(likely, scene).quads, *(t.quad for t in tracks if t.kind == "code" and not t.text)]
-        quads += [quad for quad in parts if _share(mask, quad / cell) > STIRRED]
+    # An undecoded code is often the part of one that has come into view so far, by its own motion or the camera's.
+    likely = [blank for blank in blanks if blank.region.kind == "code" and blank.region.score >= HALF_SEEN]
+    parts = [*Blanks(likely, scene).quads, *(t.quad for t in tracks if t.kind == "code" and not t.text)]
+    quads += [
+        quad
+        for quad in parts
+        if _share(mask, quad / cell) > STIRRED or (scene.is_moving and reaches_edge(quad, scene.size))
+    ]
     for quad in quads:
         margin = min(sides(quad)) / 2
         cv2.fillConvexPoly(mask, (grown(quad, margin, margin) / cell).astype(np.int32), (1,))
