@@ -7,8 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
-from helpers import cli, records, texts
+from helpers import ROOT, cli, records, texts
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import Pipeline
@@ -43,6 +44,10 @@ def test_a_labelled_set_keeps_its_figures(name, data, scorer, tmp_path):
     figures = scorer["score"](scorer["load"](folder / "truth.jsonl"), results)
     assert not misses(figures, FLOORS[name]), json.dumps(figures)
 
+    quoted = runpy.run_path(ROOT / "benchmarks" / "measures.py")["measures"](records(folder / "truth.jsonl"), results)
+    shared = (FLOORS[name]["least"].keys() | quoted.keys()) & figures.keys()
+    assert {key: quoted[key] for key in shared} == pytest.approx({key: figures[key] for key in shared}, abs=0.0015)
+
 
 def test_all_that_passes_the_camera_is_counted_once(data, tmp_path, monkeypatch):
     (tmp_path / "ffmpeg").symlink_to(get_ffmpeg_exe())
@@ -70,3 +75,12 @@ def test_the_reported_cases_are_right(data):
         if (found := [each["text"] for each in told if each.get("type") != "left"]) != case["expected"]:
             wrong[case["file"]] = found
     assert not wrong
+
+
+def test_tracking_loses_no_code_that_a_pan_brings_into_view(data):
+    capture = cv2.VideoCapture(str(data / "video" / "qr-handheld.mp4"))
+    frames = [capture.read()[1] for _ in range(200)][150:]
+    tracked, untracked = (Pipeline(only="code", track=track).run(frames) for track in (True, False))
+    assert not [
+        each.frame for each, other in zip(tracked, untracked, strict=True) if {*texts(other)} - {*texts(each), None}
+    ]

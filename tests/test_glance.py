@@ -20,9 +20,22 @@ def test_a_plain_line_never_reaches_the_large_recogniser(degrees, pipeline):
 
 @pytest.mark.parametrize("size", [20, 48])
 @pytest.mark.parametrize("text", ["Café Central", "Hauptstraße", "MÜNCHEN", "mañana", "Total 12€", "Price £40", "25°C"])
+def test_accents_and_currencies_are_kept_with_or_without_the_large_recogniser(text, size, pipeline):
+    image = sign(text, font=system_font("DejaVuSans.ttf", size))
+    assert texts(pipeline.read(image)) == texts(read(image, readers="glance")) == [text]
+
+
+@pytest.mark.parametrize("size", [20, 48])
+@pytest.mark.parametrize("text", ["Wrocław", "Plzeň", "Győr", "Price ¥400"])
 def test_a_line_with_a_sign_that_it_lacks_is_passed_on(text, size, pipeline):
     image = sign(text, font=system_font("DejaVuSans.ttf", size))
     assert by_whom(pipeline.read(image)) == [(text, "rapidocr")]
+
+
+@pytest.mark.parametrize("size", [20, 32])
+@pytest.mark.parametrize("text", ["Qty 6 32.26", "2 14.50", "Bay 7 118", "0161 496 0123"])
+def test_numbers_that_follow_each_other_stay_apart(text, size, pipeline):
+    assert texts(pipeline.read(sign(text, font=system_font("DejaVuSans.ttf", size)))) == [text]
 
 
 @pytest.mark.parametrize("text", ["Total 10.50", "1,250 kg", "Wait, please!", "www.example.org", "A-17/B", "Temp -12"])
@@ -45,7 +58,7 @@ def test_a_number_lies_as_its_neighbours_do(pipeline):
 
 
 def test_alone_it_leaves_out_what_it_cannot_spell():
-    image = sign("Harbour\nMÜNCHEN", font=system_font("DejaVuSans.ttf", 48))
+    image = sign("Harbour\nWrocław", font=system_font("DejaVuSans.ttf", 48))
     assert by_whom(read(image, readers="glance")) == [("Harbour", "glance")]
 
 
@@ -76,7 +89,7 @@ def test_the_chance_of_a_text_sums_every_way_to_spell_it(spelt):
 
 @pytest.mark.parametrize(
     ("text", "spelt"),
-    [("Größe 5€", "Gr\ufffde 5\ufffd"), ("Việt", "Vi\ufffct"), ("Вход", "Bxo\ufffc"), ("北京 1100", "\ufffd 1100")],
+    [("Łódź 5€", "\ufffdód\ufffd 5€"), ("Việt", "Vi\ufffct"), ("Вход", "Bxo\ufffc"), ("北京 1100", "\ufffd 1100")],
 )
 def test_runs_of_what_it_lacks_are_spelt_as_one_sign(text, spelt):
     assert spelling(text) == spelt

@@ -12,6 +12,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from statistics import median
 
 import cv2
 import pytest
@@ -182,12 +183,13 @@ def test_a_stream_is_not_late_by_the_senders_clock(here):
                 time.sleep(3)
                 for frame in source:
                     delays.append(time.time() - float(zxingcpp.read_barcode(frame.image).text))
-                    if frame.time > 6 * interval:  # well past the frames that queued while the stream was probed
+                    if frame.time > 8 * interval:  # well past the frames that queued while the stream was probed
                         break
             finally:
                 finished.set()
                 sending.join()
-    assert min(delays) < interval, delays
+    # H.264 over RTSP comes one frame late. A second thread in the decoder would make that two.
+    assert median(delays[-5:]) < 1.5 * interval, delays
 
 
 @pytest.mark.parametrize(("speed", "load", "is_slow"), [(1, 0.99, False), (0.6, 0.99, True), (0.4, 0.1, False)])

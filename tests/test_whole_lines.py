@@ -68,6 +68,12 @@ def test_a_lone_character_is_read(text, size, pipeline):
     assert texts(pipeline.read(sign(text, font=system_font("DejaVuSans.ttf", size)))) == [text]
 
 
+@pytest.mark.parametrize("text", ["3", "12", "G"])
+def test_a_character_on_a_badge_is_read_without_its_ring(text, pipeline):
+    image = cv2.circle(sign(text, 60), (320, 180), 52, (30, 30, 200), 9, cv2.LINE_AA)
+    assert texts(pipeline.read(image)) == [text]
+
+
 @pytest.mark.parametrize("text", "不好是谁")
 def test_a_lone_chinese_character_is_read_as_a_subtitle(text, pipeline):
     image = sign(text, ink="white", ground="#304050", font=system_font(CJK, 36), at=(320, 320))

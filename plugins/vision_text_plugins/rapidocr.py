@@ -5,6 +5,7 @@ handler, and its decoder hides the probabilities that `allow` needs.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import groupby
@@ -69,7 +70,8 @@ class RapidOcr:
     def __call__(self, crop: np.ndarray) -> Reading | None:
         signs, complete = self._decoded(self._chances(crop))
         text, chance = "".join(sign for sign, _ in signs), complete * math.prod(chance for _, chance in signs)
-        return Reading(text.replace("°℃", "°C"), min(1.0, chance)) if text else None  # it tends to read that ring twice
+        text = re.sub("°?℃", "°C", text)  # it has a sign for both, and tends to read the ring twice
+        return Reading(text, min(1.0, chance)) if text else None
 
     def emissions(self, crop: np.ndarray) -> tuple[Sequence[str], np.ndarray]:
         """The alphabet, whose first sign is CTC's blank, and the chance of each sign at each step along the line."""

@@ -19,7 +19,7 @@ from vision_text.core.workers import Workers
 from vision_text.pipeline import Pipeline
 from vision_text.reading.registry import load_reader
 from vision_text.reading.text import confidence
-from vision_text.reading.text.confidence import FORMAT, LEGIBLE, LOCATED, WORDS, Evidence, Model
+from vision_text.reading.text.confidence import DISPUTED, FORMAT, LEGIBLE, LOCATED, WORDS, Evidence, Model
 from vision_text.reading.text.network import FOREIGN, GlanceNetwork, spelling
 from vision_text.reading.text.orientation import Line
 from vision_text.reading.text.recognition import TextReading
@@ -32,11 +32,12 @@ from vision_text.training.truth import Truth, plain
 log = logging.getLogger(__name__)
 
 READERS = "glance", "rapidocr", "tesseract"
-WORSE = 1 / 1000  # of the lines that the glance keeps, the share that RapidOCR may read better
+WORSE = 1 / 600  # of the lines that the glance keeps, the share that RapidOCR may read better
 LOOKALIKE_WEIGHT = 2  # further copies of each region of a photograph that holds no text
 DISTANT_VIEWS = 3  # of each photograph that is labelled by the word
 CLOSE_UPS, CLEAN = 3, 0.7  # for each synthetic scene, and the share of them that are as clean as a page or a screen
 UNITS, DECAY = 12, 2.0  # of the hidden layer, and on its weights against the summed loss
+FITS = 5
 UNFITTED = Model([], np.zeros((1, 1)), np.zeros(0))
 
 
@@ -133,8 +134,16 @@ def fitted(samples: list[Sample], seed: int) -> dict[str, Model]:
         models[name + WORDS] = _perceptron(evidence, [answer.right_share for answer in answers])
         models[name] = _perceptron(evidence, [answer.is_right for answer in answers] & ~is_worse)
         if name == "glance":
-            models[name] = replace(models[name], enough=_enough([*map(models[name], evidence)], is_worse))
-    return models
+            chances = [min(models[name](each), confidence.of_both_looks(each)) for each in evidence]
+            models[name] = replace(models[name], enough=_enough(chances, is_worse))
+    disputed = [(sample.evidence, sample.answers["glance"]) for sample in samples if _is_disputed(sample)]
+    evidence = [of_line | answer.evidence for of_line, answer in disputed]
+    return models | {DISPUTED: _perceptron(evidence, [answer.is_right for _, answer in disputed])}
+
+
+def _is_disputed(sample: Sample) -> bool:
+    ours, theirs = sample.answers.get("glance"), sample.answers.get("rapidocr")
+    return bool(ours and not (theirs and theirs.text == ours.text))
 
 
 def _enough(chances: list[float], is_worse: np.ndarray) -> float:
@@ -153,6 +162,14 @@ def _is_worse(sample: Sample) -> bool:
 
 
 def _perceptron(evidence: list[Evidence], outcomes: Sequence[float] | np.ndarray) -> Model:
+    """The mean of several fits, since one alone varies much with its start. Their hidden units stand side by side."""
+    fits = [_fit(evidence, outcomes) for _ in range(FITS)]
+    linear = np.mean([fit.weights[:, :1] for fit in fits], axis=0)
+    weights = np.hstack([linear, *(fit.weights[:, 1:] for fit in fits)])
+    return Model(fits[0].inputs, weights, np.concatenate([fit.output for fit in fits]) / FITS)
+
+
+def _fit(evidence: list[Evidence], outcomes: Sequence[float] | np.ndarray) -> Model:
     inputs = list(evidence[0])
     values = torch.tensor([[each[name] for name in inputs] for each in evidence], dtype=torch.float64)
     wanted = torch.tensor(np.asarray(outcomes, float))

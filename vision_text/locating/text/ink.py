@@ -11,6 +11,7 @@ from vision_text.core.pyramid import Pyramid
 HEIGHT = 24  # pixels of the line, as it is looked at
 AROUND = np.array([1.2, 0.5])  # heights that are looked at beyond its ends and its sides
 REACH = np.array([0.2, 0.3])  # and within which a mark belongs to it
+DASH_REACH = 0.6  # heights before a line; in fixed-width type and on displays, a minus stands well apart
 CLEAR = 0.85  # Otsu's separability from which blobs of ink are marks, and not texture
 
 
@@ -29,6 +30,8 @@ def completed(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:
     (left, top), (right, bottom) = low - REACH * HEIGHT, high + REACH * HEIGHT
     middles = (starts[:, 1] + stops[:, 1]) / 2
     is_mark = is_whole & (boxes[:, 3] < (1 + REACH[1]) * HEIGHT)
+    is_dash = (boxes[:, 2] > 1.5 * boxes[:, 3]) & (np.abs(middles - size[1] / 2) < HEIGHT / 4)
+    left = np.where(is_dash, low[0] - DASH_REACH * HEIGHT, left)
     own = is_mark & (stops[:, 0] > left) & (starts[:, 0] < right) & (middles > top) & (middles < bottom)
     box = quad_of_xyxy(*np.vstack([starts[own], low]).min(axis=0), *np.vstack([stops[own], high]).max(axis=0))
     return transformed(box, crop_to_frame(around, size.tolist()))

@@ -21,6 +21,7 @@ from vision_text.reading.text.orientation import Line
 FORMAT = {"format": "vision-text confidence", "version": 1}
 LOCATED, LEGIBLE = "located", "legible"  # the models that need no reading: that it is text, and that some can be read
 WORDS = " words"  # after a reader's name: the model of the share of its words that are right
+DISPUTED = "disputed"  # that the glance is right where RapidOCR reads something else, or nothing
 SUREST = 1e-4  # how near a chance in the evidence may come to 0 and 1
 REGION_EVIDENCE = "score", "smallness", "aspect", "steepness", "is_curved"
 
@@ -86,6 +87,11 @@ def of_reading(line: Line, reading: Reading) -> Evidence:
     }
 
 
+def of_both_looks(evidence: Evidence) -> float:
+    """The lesser of the chances that the glance gave its reading, at the look for the way up and as a reader."""
+    return 1 / (1 + math.exp(-min(evidence["glance_agrees"], evidence["reader"])))
+
+
 def _logit(chance: float) -> float:
     chance = min(max(chance, SUREST), 1 - SUREST)
     return math.log(chance / (1 - chance))
@@ -106,7 +112,7 @@ class Model:
 
 
 def load_models(path: Path) -> dict[str, Model]:
-    """By the name of the reader that each was fitted to, with LOCATED and LEGIBLE."""
+    """By the name of the reader that each was fitted to, with LOCATED, LEGIBLE and DISPUTED."""
     try:
         stored = json.loads(path.read_bytes())
         if FORMAT.items() <= stored.items():

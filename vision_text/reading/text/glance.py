@@ -1,6 +1,5 @@
 """The `glance` reader: our own very small recogniser, for print in ASCII and the common accented letters."""
 
-import string
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +7,9 @@ import numpy as np
 
 from vision_text.core.errors import UsageError
 from vision_text.core.reader import Reading, reader
-from vision_text.reading.text.network import ALPHABET, CROP_HEIGHT, GlanceNetwork
+from vision_text.reading.text.network import ALPHABET, CROP_HEIGHT, FOREIGN, OTHER, GlanceNetwork
 
-STRETCH = 1.3  # wider than the look that settles the way up, so that the two check each other
+STRETCH = 1.0  # narrower than the look that settles the way up, so that the two check each other
 
 
 def knows(languages: Sequence[str]) -> bool:
@@ -25,7 +24,7 @@ class Glance:
         if not knows(lang):
             raise UsageError("reader glance reads only the language 'en': use --reader rapidocr")
         self._network = GlanceNetwork(Path(model)) if model else GlanceNetwork()
-        self._allowed = {" ", *(allow or string.printable)}
+        self._allowed = {" ", *(allow or ALPHABET)} - {OTHER, FOREIGN}
 
     def __call__(self, crop: np.ndarray) -> Reading | None:
         seen = self._network(crop, STRETCH)

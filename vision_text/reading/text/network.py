@@ -1,7 +1,6 @@
 """Runs the glance network, a very small recogniser that spells Western European print and tells how a line lies."""
 
 import math
-import re
 import string
 import unicodedata
 from dataclasses import dataclass
@@ -32,7 +31,6 @@ SAME_SHAPES = "0Oo", "1lI|"
 HEIGHT, STEP = 24, 4  # pixels of an input, and of its width for each output
 CROP_HEIGHT = 36  # larger, since shrinking it takes out the aliasing of the cut
 STRETCH = 1.1  # of the width, which gives narrow letters enough outputs
-CLEAR_ODDS = 3
 
 
 class Way(NamedTuple):
@@ -104,13 +102,6 @@ class Glimpse:
         path[1::2] = spelt
         path[path >= self.signs.shape[1]] = ALPHABET.index(OTHER)  # for a network of an earlier version
         return min(1.0, _chance(self.signs, path, np.zeros(len(path))))
-
-    def respaced(self, text: str) -> str:
-        """Without the spaces inside numbers that are clearly not there. Other readers see them beside a narrow 1."""
-        for gap in reversed([*re.finditer(r"(?<=[\d.-]) (?=[\d.-])", text)]):
-            joined = text[: gap.start()] + text[gap.end() :]
-            text = joined if self.chance(joined) > CLEAR_ODDS * self.chance(text) else text
-        return text
 
     def within(self, allow: str) -> "Glimpse":
         """The allowed characters settle the doubt between shapes that are the same."""

@@ -1,23 +1,26 @@
 """Decides which way up each line lies, and whether it is mirrored or stacked."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from vision_text.core.geometry import axes, sides
+from vision_text.core.geometry import axes, sides, turned
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import levelled
 from vision_text.reading.text.crops import Crop, turned_over
-from vision_text.reading.text.network import CROP_HEIGHT, WAYS, GlanceNetwork, Glimpse, Way
+from vision_text.reading.text.network import CROP_HEIGHT, OTHER, WAYS, GlanceNetwork, Glimpse, Way
 
 STACKED, MIRRORED, TURNED = np.array(WAYS).T
 # Log-odds against a level line being upside down, and against a mirror, beyond those that the network was trained on.
 UPRIGHT_ODDS, UNMIRRORED_ODDS = 2.0, 1.5
 NEIGHBOUR_ODDS = 4.0  # in favour of lying as the frame's other lines do
+TELLING = 2.5  # heights; on a shorter line the network is surer of the way than it should be
+SQUARE = 1.5  # heights
 PLAUSIBLE = 0.2  # the chance from which a second way is read too
 CLEAR = 0.98  # the chance of its text from which a line has no need of levelling
 SECTORS = 12  # of the circle; lines in one or in the next run together
@@ -39,16 +42,27 @@ def orient(
 ) -> list[list[Line]]:
     """The plausible ways of each region, the likeliest first."""
 
-    def look(region: Region) -> tuple[np.ndarray, Glimpse]:
-        image = crop(pyramid, region, CROP_HEIGHT)
-        return image, network(image)
+    def look(region: Region) -> tuple[Region, np.ndarray, Glimpse]:
+        glimpse = network(image := crop(pyramid, region, CROP_HEIGHT))
+        if glimpse.text == OTHER and (level := _level_if_square(region)) is not region:
+            return level, (image := crop(pyramid, level, CROP_HEIGHT)), network(image)
+        return region, image, glimpse
 
     looks = workers.map(look, regions)
+    regions = [region for region, _, _ in looks]
     angles = np.array([np.arctan2(*axes(region.quad)[0][::-1]) for region in regions])
     priors = np.reshape([_prior(region, angle) for region, angle in zip(regions, angles, strict=True)], (-1, len(WAYS)))
-    odds = priors + np.reshape([glimpse.ways for _, glimpse in looks], priors.shape)
+    trust = np.array([min(1, np.divide(*sides(region.quad)) / TELLING) for region in regions])
+    odds = priors + trust[:, None] * np.reshape([glimpse.ways for _, _, glimpse in looks], priors.shape)
     chances = _normalised(odds + NEIGHBOUR_ODDS * _support(_normalised(odds), angles))
-    return workers.map(partial(_plausible, network), [*zip(regions, looks, chances, strict=True)])
+    return workers.map(partial(_plausible, network), [*zip(looks, chances, strict=True)])
+
+
+def _level_if_square(region: Region) -> Region:
+    """Nothing in the shape of a lone Chinese character says which way its line runs."""
+    (x, y), (length, height) = axes(region.quad)[0], sides(region.quad)
+    is_steep = abs(y) > abs(x) and length < SQUARE * height and region.curve is None and not region.oriented
+    return replace(region, quad=turned(region.quad, -1 if y > 0 else 1)) if is_steep else region
 
 
 def _prior(region: Region, angle: float) -> np.ndarray:
@@ -74,8 +88,8 @@ def _normalised(odds: np.ndarray) -> np.ndarray:
     return chances / chances.sum(axis=1, keepdims=True)
 
 
-def _plausible(network: GlanceNetwork, seen: tuple[Region, tuple[np.ndarray, Glimpse], np.ndarray]) -> list[Line]:
-    region, (image, glimpse), chances = seen
+def _plausible(network: GlanceNetwork, seen: tuple[tuple[Region, np.ndarray, Glimpse], np.ndarray]) -> list[Line]:
+    (region, image, glimpse), chances = seen
     lines = []
     for index in np.argsort(-chances)[: max(1, (chances > PLAUSIBLE).sum())]:
         way = WAYS[index]

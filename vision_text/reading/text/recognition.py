@@ -1,5 +1,6 @@
 """Reads lines of text, and regions of a user's own kinds."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,17 +15,25 @@ from vision_text.core.result import Detection, Readings, Region
 from vision_text.core.workers import Workers
 from vision_text.reading.binarize import levelled, styled
 from vision_text.reading.guard import GuardedReader
-from vision_text.reading.text.confidence import LEGIBLE, LOCATED, WORDS, Evidence, Model, of_line, of_reading
+from vision_text.reading.text.confidence import (
+    DISPUTED,
+    LEGIBLE,
+    WORDS,
+    Evidence,
+    Model,
+    of_both_looks,
+    of_line,
+    of_reading,
+)
 from vision_text.reading.text.crops import Crop, closer, line_crop, unstacked
-from vision_text.reading.text.network import CROP_HEIGHT, GlanceNetwork
+from vision_text.reading.text.network import CROP_HEIGHT, OTHER, GlanceNetwork
 from vision_text.reading.text.orientation import Line, glimpsed, orient
-from vision_text.reading.text.words import Parted, parted
 
-HOPELESS = 0.08  # the chance of being legible below which a line is spared the fitted readers
+HOPELESS, HOPELESS_ALONE = 0.15, 0.03  # the chance of being legible below which a line is spared the fitted readers
 LIKELY, LEAST = 0.5, 0.35  # by default: the confidence that an answer needs, and that of the last fitted reader
-RELAY = "glance", "rapidocr"  # after the first of these readers, the second gets only the doubtful words
 SHORT_WORD = 3  # characters
-DOUBTFUL, PROMISING = 0.7, 0.3  # a line is read again below this confidence, and above this chance of being legible
+PROMISING = 0.3  # the chance of being legible from which a line without a likely reading is read again
+LONGEST_AGAIN = 25  # heights; a longer one costs much, and seldom comes out whole the second time
 
 
 class Candidate(NamedTuple):
@@ -55,21 +64,20 @@ class TextReading:
         order = sorted(range(len(regions)), key=lambda at: -sum(map(_effort, lines[at])))
         is_apart = all(reader.thread_safe and not reader.takes_batches for reader in self.readers)
         groups = [{at: lines[at]} for at in order] if is_apart else [{at: lines[at] for at in order}]
-        best = {
-            at: each for found in self.workers.map(partial(self._read, pyramid), groups) for at, each in found.items()
-        }
+        read = self.workers.map(partial(self._read, pyramid), groups)
+        best = {at: found for group in read for at, found in group.items()}
         return {region: [best[at]] if at in best else [] for at, region in enumerate(regions)}
 
     def _read(self, pyramid: Pyramid, lines: Mapping[int, list[Line]]) -> dict[int, Detection]:
         """A doubtful line that should be legible is read again in a closer frame, as blur makes lines look taller."""
-        ways = [Candidate(at, line, of_line(line)) for at, own in lines.items() for line in own]
+        ways = [self._candidate(at, line) for at, own in lines.items() for line in own]
         best = self._answered(pyramid, ways)
         if self.network and any(reader.name in self.models for reader in self.readers):
-            doubtful = [way for way in reversed(ways) if way.at not in best or best[way.at].confidence < DOUBTFUL]
-            promising = {way.at: way for way in doubtful if self.models[LEGIBLE](way.evidence) > PROMISING}
-            for at, found in self._answered(
-                pyramid, [self._closer(pyramid, way) for way in promising.values()]
-            ).items():
+            doubtful = [way for way in reversed(ways) if way.at not in best or best[way.at].confidence < LIKELY]
+            short = (way for way in doubtful if _aspect(way.line) < LONGEST_AGAIN)
+            promising = {way.at: way for way in short if self.models[LEGIBLE](way.evidence) > PROMISING}
+            again = [self._closer(pyramid, way) for way in promising.values()]
+            for at, found in self._answered(pyramid, again).items():
                 first = best.setdefault(at, found)
                 if first.text != found.text:  # the closer frame may cut marks, so it confirms nothing
                     best[at] = _likelier(found, first)
@@ -78,14 +86,19 @@ class TextReading:
     def _closer(self, pyramid: Pyramid, way: Candidate) -> Candidate:
         assert self.network
         line = way.line._replace(region=closer(way.line.region))
-        line = glimpsed(self.network, line, line.way.applied(self.crop(pyramid, line.region, CROP_HEIGHT)))
-        return Candidate(way.at, line, of_line(line))
+        crop = line.way.applied(self.crop(pyramid, line.region, CROP_HEIGHT))
+        return self._candidate(way.at, glimpsed(self.network, line, crop))
+
+    def _candidate(self, at: int, line: Line) -> Candidate:
+        if self.allow and line.glimpse:
+            line = line._replace(glimpse=line.glimpse.within(self.allow))
+        return Candidate(at, line, of_line(line))
 
     def _answered(self, pyramid: Pyramid, ways: list[Candidate]) -> dict[int, Detection]:
         best: dict[int, Detection] = {}
         for reader in self.readers:
             model, settled = self.models.get(reader.name), set()
-            asked = [way for way in ways if not model or self.models[LEGIBLE](way.evidence) >= HOPELESS]
+            asked = [way for way in ways if not model or self._is_worth_reading(way)]
             for index, reading in self.answers(reader, pyramid, [way.line for way in asked]):
                 at, line, evidence = asked[index]
                 if found := self._weighed(reader, line, reading, evidence):
@@ -97,19 +110,23 @@ class TextReading:
             ways = [way for way in ways if way.at not in settled]
         return best
 
+    def _is_worth_reading(self, way: Candidate) -> bool:
+        """The glance cannot tell a lone Chinese character from an ornament, and such a crop costs little."""
+        is_unknown = way.line.glimpse is not None and way.line.glimpse.text == OTHER
+        return self.models[LEGIBLE](way.evidence) >= (HOPELESS_ALONE if is_unknown else HOPELESS)
+
     def _weighed(self, reader: GuardedReader, line: Line, reading: Reading, evidence: Evidence) -> Detection | None:
         """None for a reading that is too doubtful, or has no word that is allowed."""
         confidence, is_likely = reading.confidence, reading.confidence >= LIKELY
         if model := self.models.get(reader.name):
-            if self.allow and line.glimpse:
-                line = line._replace(glimpse=line.glimpse.within(self.allow))
             confidence = model(evidence := evidence | of_reading(line, reading))
             if reader is self.readers[-1]:  # with none left to ask, a line that is partly right is better than none
                 is_likely = max(confidence, self._right_share(reader, reading, evidence)) >= LEAST
+                confidence = min(confidence, 1 - _dissent(line, reading.text) / 2)
             else:
-                # Unless both looks are sure, it stands only where the next reader fails, and so may be no text at all.
-                if min(confidence, line.glimpse.chance(reading.text) if line.glimpse else 1) < model.enough:
-                    confidence = min(confidence, model.enough) * self.models[LOCATED](evidence)
+                # Unless both looks are sure, the next reader is asked, and this matters only if that one differs.
+                if min(confidence, of_both_looks(evidence)) < model.enough:
+                    confidence = model.enough * self.models[DISPUTED](evidence)
                 is_likely = confidence >= LIKELY
         if self.min_confidence is not None:
             is_likely = confidence >= self.min_confidence
@@ -132,29 +149,36 @@ class TextReading:
 
     def answers(self, reader: GuardedReader, pyramid: Pyramid, lines: Sequence[Line]) -> Iterator[tuple[int, Reading]]:
         """What a reader makes of the lines, each with its line's index."""
-        parts = [(index, part) for index, line in enumerate(lines) for part in self._parts(pyramid, line, reader)]
-        found = reader.read_all([styled(part.crop, reader.image) for _, part in parts], self.workers)
-        for (index, part), readings in zip(parts, found, strict=True):
-            if text := part.around(" ".join(reading.text for reading in readings)):
-                if reader.name in self.models and (seen := lines[index].glimpse):
-                    text = seen.respaced(text)
-                yield index, Reading(text, part.chance * min((each.confidence for each in readings), default=0.5))
+        crops = [(index, crop) for index, line in enumerate(lines) for crop in self._crops(pyramid, line, reader)]
+        found = reader.read_all([styled(crop, reader.image) for _, crop in crops], self.workers)
+        for (index, _), readings in zip(crops, found, strict=True):
+            if text := " ".join(word for reading in readings for word in reading.text.split()):
+                yield index, Reading(text, min(reading.confidence for reading in readings))
 
-    def _parts(self, pyramid: Pyramid, line: Line, reader: GuardedReader) -> list[Parted]:
+    def _crops(self, pyramid: Pyramid, line: Line, reader: GuardedReader) -> list[np.ndarray]:
         """Recognisers know some columns as they lie, and others only with their letters side by side."""
         crop = np.ascontiguousarray(line.way.applied(self.crop(pyramid, line.region, reader.height)))
         if line.is_levelled and (even := levelled(crop)) is not None:
             crop = even
-        if line.way.is_stacked:
-            return [*map(Parted, (crop, *unstacked(crop)))]
-        is_relieved = (self.readers[0].name, reader.name) == RELAY and self.allow is None
-        return [parted(crop, line.glimpse) if is_relieved and line.glimpse else Parted(crop)]
+        return [crop, *unstacked(crop)] if line.way.is_stacked else [crop]
+
+
+def _dissent(line: Line, text: str) -> float:
+    """How sure the glance is of another digit. No context tells which reader is right there, as it does in a word."""
+    if line.glimpse is None:
+        return 0
+    ours, theirs = (re.findall(r"[0-9]", each) for each in (line.glimpse.text, text))
+    return line.glimpse.sureness if len(ours) == len(theirs) and ours != theirs else 0
 
 
 def _effort(line: Line) -> float:
     """Roughly what reading it will cost. The dearest go first, so that the threads end together."""
+    return _aspect(line) * (1.05 - (line.glimpse.sureness**4 if line.glimpse else 0))
+
+
+def _aspect(line: Line) -> float:
     length, height = extent(line.region.outline)
-    return length / max(height, 1) * (1.05 - (line.glimpse.sureness**4 if line.glimpse else 0))
+    return length / max(height, 1)
 
 
 def _likelier(rival: Detection, trusted: Detection) -> Detection:
