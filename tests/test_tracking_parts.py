@@ -104,11 +104,16 @@ def test_both_pieces_of_a_cut_line_go_to_its_track():
 
 
 def test_votes_add_up_confidences():
-    votes = Votes(START, (line("8", 0.8),)).plus(line("B", 0.5)).plus(line("B", 0.6))
-    assert (votes.leader.text, votes.leader.confidence, round(votes.lead, 2)) == ("B", 0.6, 0.3)
-    assert votes.winner(line("8")).text == "8"
-    assert votes.plus(line("B", 0.7)).winner(line("8")).text == "B"
+    votes = Votes(START, (line("A8", 0.8),)).plus(line("AB", 0.5)).plus(line("AB", 0.6))
+    assert (votes.leader.text, votes.leader.confidence, round(votes.lead, 2)) == ("AB", 0.6, 0.3)
+    assert votes.winner(line("A8")).text == "A8"
+    assert votes.plus(line("AB", 0.7)).winner(line("A8")).text == "AB"
     assert votes.missed().missed().missed().lead < 0
+
+
+def test_doubts_of_a_lone_character_do_not_add_up():
+    votes = Votes(START, (line("A", 0.8),) * 6)
+    assert (votes.lead, votes.plus(line("A", 0.95)).lead) == (0, 0.95)
 
 
 def test_a_whole_reading_voids_partial_ones():

@@ -31,6 +31,7 @@ SAME_SHAPES = "0Oo", "1lI|"
 HEIGHT, STEP = 24, 4  # pixels of an input, and of its width for each output
 CROP_HEIGHT = 36  # larger, since shrinking it takes out the aliasing of the cut
 STRETCH = 1.1  # of the width, which gives narrow letters enough outputs
+CLEAR_ODDS = 1000
 
 
 class Way(NamedTuple):
@@ -102,6 +103,15 @@ class Glimpse:
         path[1::2] = spelt
         path[path >= self.signs.shape[1]] = ALPHABET.index(OTHER)  # for a network of an earlier version
         return min(1.0, _chance(self.signs, path, np.zeros(len(path))))
+
+    def respaced(self, text: str, chance: float) -> str:
+        """Another reader's text, without the spaces that this network denies far more firmly than that one is sure."""
+        if text == self.text or text.replace(" ", "") != self.text.replace(" ", ""):
+            return text
+        for gap in reversed([at for at, sign in enumerate(text) if sign == " "]):
+            joined = text[:gap] + text[gap + 1 :]
+            text = joined if self.chance(joined) * (1 - chance) > CLEAR_ODDS * self.chance(text) * chance else text
+        return text
 
     def within(self, allow: str) -> "Glimpse":
         """The allowed characters settle the doubt between shapes that are the same."""

@@ -102,7 +102,7 @@ def _plausible(network: GlanceNetwork, seen: tuple[tuple[Region, np.ndarray, Gli
 def glimpsed(network: GlanceNetwork, line: Line, crop: np.ndarray, plain: Glimpse | None = None) -> Line:
     """With what the network sees in its upright crop, which is levelled if that helps. `plain` saves the first look."""
     plain = plain or network(crop)
-    even = levelled(crop) if plain.sureness < CLEAR or not plain.text else None
+    even = levelled(crop) if (plain.sureness < CLEAR or not plain.text) and not line.way.is_stacked else None
     if even is not None and (clearer := network(even)).legibility > plain.legibility:
         return line._replace(glimpse=clearer, is_levelled=True, crop=crop)
     return line._replace(glimpse=plain, is_levelled=False, crop=crop)

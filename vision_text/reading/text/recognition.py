@@ -111,8 +111,8 @@ class TextReading:
         return best
 
     def _is_worth_reading(self, way: Candidate) -> bool:
-        """The glance cannot tell a lone Chinese character from an ornament, and such a crop costs little."""
-        is_unknown = way.line.glimpse is not None and way.line.glimpse.text == OTHER
+        """The glance cannot tell a lone Chinese character from an ornament, nor spell a column."""
+        is_unknown = way.line.way.is_stacked or (way.line.glimpse is not None and way.line.glimpse.text == OTHER)
         return self.models[LEGIBLE](way.evidence) >= (HOPELESS_ALONE if is_unknown else HOPELESS)
 
     def _weighed(self, reader: GuardedReader, line: Line, reading: Reading, evidence: Evidence) -> Detection | None:
@@ -153,7 +153,9 @@ class TextReading:
         found = reader.read_all([styled(crop, reader.image) for _, crop in crops], self.workers)
         for (index, _), readings in zip(crops, found, strict=True):
             if text := " ".join(word for reading in readings for word in reading.text.split()):
-                yield index, Reading(text, min(reading.confidence for reading in readings))
+                chance = min(reading.confidence for reading in readings)
+                seen = lines[index].glimpse if reader.name in self.models else None
+                yield index, Reading(seen.respaced(text, chance) if seen else text, chance)
 
     def _crops(self, pyramid: Pyramid, line: Line, reader: GuardedReader) -> list[np.ndarray]:
         """Recognisers know some columns as they lie, and others only with their letters side by side."""
