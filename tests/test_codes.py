@@ -161,8 +161,9 @@ def test_nothing_is_found_in_text(codes):
     assert codes.read(sign("No codes here\nnor here")).detections == []
 
 
-def test_a_long_thin_code_in_a_large_picture(pipeline):
-    image = placed(code("a long and thin label, " * 2, "RMQRCode", module=3, version=15), canvas=(2600, 2000))
+@pytest.mark.parametrize("at", [(200, 80), (203, 85), (900, 700)])
+def test_a_long_thin_code_in_a_large_picture(at, pipeline):
+    image = placed(code("a long and thin label, " * 2, "RMQRCode", module=3, version=15), at, canvas=(2600, 2000))
     assert texts(pipeline.read(image)) == ["a long and thin label, " * 2]
 
 

@@ -22,7 +22,10 @@ ON_MATRIX = (
     Attempt("plain", PHOTO, lambda code: code.is_plain and code.view(3.0, 0.2)),
     Attempt("sharpened", MATRIX, lambda code: code.is_probable and code.sharpened()),
     Attempt("creased", MATRIX[:4], lambda code: (code.is_likely or code.is_probable) and code.creased()),
-    Attempt("wide", PHOTO, lambda code: code.is_probable and code.is_likely and code.view(3.8, 0.7)),
+    Attempt(
+        "wide", PHOTO, lambda code: (code.is_probable or code.is_oblong) and code.is_likely and code.view(3.8, 0.7)
+    ),
+    Attempt("doubled", MATRIX, lambda code: code.is_oblong and code.is_likely and code.view(2 * code.module, 0.2)),
     Attempt("dotted", MATRIX[:4], lambda code: code.dotted(mend=True)),
     Attempt("dotted grid", MATRIX, lambda code: code.dotted(mend=False)),
 )
