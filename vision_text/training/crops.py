@@ -19,7 +19,7 @@ from vision_text.training.labels import Label, Scene
 from vision_text.training.synthesis.camera import photographed
 from vision_text.training.synthesis.paint import log_uniform, pick
 
-LABELLED_SHARE, TAUGHT_SHARE, EMPTY_SHARE = 0.22, 0.18, 0.02
+LABELLED_SHARE, TAUGHT_SHARE, EMPTY_SHARE = 0.22, 0.22, 0.02
 END_MARGINS, SIDE_MARGINS = (0.2, 0.65), (0.05, 0.29)  # in heights
 OVERRUN_SHARE = 0.45
 LONGEST = 20  # heights
@@ -108,7 +108,7 @@ def _framed(pyramid: Pyramid, label: Label, rng: Generator) -> Crop:
     loose[: len(loose) // 2] += axes(label.quad)[0] * (rng.normal(0, 0.08) * height / sides(label.quad)[0])
     length, thickness = extent(loose)
     rows = int(np.clip(log_uniform(rng, 16, 60), 10, max(10, 1.2 * thickness)))
-    image = straightened(pyramid, loose, (max(8, int(rows * length / thickness * log_uniform(rng, 0.78, 1.25))), rows))
+    image = straightened(pyramid, loose, (max(8, int(rows * length / thickness * log_uniform(rng, 0.75, 1.4))), rows))
     view = pick((cv2.bitwise_not, levelled, None), rng)
     seen = view(image) if view else None
     return Crop(image if seen is None else seen, label.text or "", label.is_stacked)
