@@ -279,7 +279,7 @@ def test_a_misread_caption_is_left_out_of_a_stream_too():
 
 
 def test_the_models_for_bars_train_and_load(here):
-    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    require(find_spec("torch"), "the train-networks extra")
     cli("train", "scanline", "-o", "scanline.onnx", "--steps", 2)
     Path("walls").mkdir()
     for index in range(2):

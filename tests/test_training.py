@@ -60,14 +60,14 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(name, tmp_path, monkeypatch)
 
 
 def test_the_line_network_trains_and_loads(folder, here):
-    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    require(find_spec("torch"), "the train-networks extra")
     cli("train", "lines", folder, "-o", "lines.onnx", "--scenes", 4, "--steps", 3)
     assert "lines" in read(sign("Museum"), model="lines.onnx").timings
     assert [path.name for path in here.iterdir()] == ["lines.onnx"]
 
 
 def test_the_glance_network_trains_and_loads(folder, here):
-    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    require(find_spec("torch"), "the train-networks extra")
     cli("train", "glance", folder, "-o", "glance.onnx", "--steps", 3)
     found = read(sign("Museum"), reader_options={"glance": {"model": "glance.onnx"}}).detections
     assert [(each.text, each.reader) for each in found] == [("Museum", "rapidocr")]
@@ -75,7 +75,7 @@ def test_the_glance_network_trains_and_loads(folder, here):
 
 @pytest.mark.parametrize("model", ["lines", "glance"])
 def test_a_network_that_is_trained_further_keeps_what_it_knew(model, folder, here):
-    require(find_spec("torch") and find_spec("onnx"), "the train-networks extra")
+    require(find_spec("torch"), "the train-networks extra")
     cli("train", model, folder, "-o", "new.onnx", "--start", FOLDER / f"{model}.onnx", "--scenes", 8, "--steps", 2)
     glance = {"readers": "glance", "reader_options": {"glance": {"model": "new.onnx"}}}
     assert texts(read(sign("Museum"), **{"model": "new.onnx"} if model == "lines" else glance)) == ["Museum"]

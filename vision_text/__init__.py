@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vision_text.core.errors import InputError, OutputError, ReaderUnavailable, UsageError, VisionTextError
     from vision_text.core.frame import Frame
-    from vision_text.core.onnx import onnx_session
+    from vision_text.core.onnx import onnx_session, quantised_session
     from vision_text.core.reader import Reader, Reading, reader
     from vision_text.core.result import Detection, Event, Region, Result
     from vision_text.core.stage import Stage, stage
@@ -37,6 +37,7 @@ __all__ = [
     "VisionTextError",
     "frame_from_message",
     "onnx_session",
+    "quantised_session",
     "read",
     "reader",
     "stage",

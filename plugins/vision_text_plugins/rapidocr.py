@@ -16,7 +16,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vision_text import ReaderUnavailable, Reading, UsageError, onnx_session, reader
+from vision_text import ReaderUnavailable, Reading, UsageError, onnx_session, quantised_session, reader
 
 LANGUAGES = {  # whose letters the bundled model has
     *("af", "ca", "cs", "cy", "da", "de", "en", "es", "et", "eu", "fi", "fr", "ga", "gl", "hr", "hu", "id", "is"),
@@ -34,7 +34,9 @@ Sign = tuple[str, float]  # a character and its chance
 
 @reader(kind="text", image="colour", name="rapidocr", height=HEIGHT, thread_safe=True)
 class RapidOcr:
-    """`model` is a PP-OCR recogniser in ONNX that carries its alphabet, as RapidOCR's do."""
+    """`model` is a PP-OCR recogniser in ONNX that carries its alphabet, as RapidOCR's do. It runs as it is,
+    while the bundled one runs in 8 bits.
+    """
 
     def __init__(self, model: str | None = None, allow: str | None = None, lang: Sequence[str] = ()) -> None:
         if model is None and (lacking := [code for code in lang if code not in LANGUAGES]):
@@ -43,6 +45,7 @@ class RapidOcr:
                 "or give it a model for that script with --reader-option rapidocr.model=FILE"
             )
         self._path, self._allow = Path(model) if model else bundled_model("rec"), allow
+        self._open = onnx_session if model else quantised_session
         self._lock = Lock()
         self._session: Any = None
         if model:
@@ -52,7 +55,7 @@ class RapidOcr:
         """Loads the model, which otherwise waits for the first line."""
         with self._lock:
             if self._session is None:
-                session = onnx_session(self._path)
+                session = self._open(self._path)
                 characters = session.get_modelmeta().custom_metadata_map.get("character")
                 if characters is None:
                     raise ReaderUnavailable(f"{self._path}: this model does not carry its alphabet")

@@ -1,8 +1,10 @@
 """ONNX Runtime as a good guest: one thread a call, no spinning, no logs and no telemetry."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from vision_text.core.errors import InputError
 
@@ -26,6 +28,28 @@ def onnx_session(model: str | Path | bytes) -> Any:
             else "no such file"
         )
         raise InputError(f"{name}: {cause}") from None
+
+
+def quantised_session(path: Path) -> Any:
+    """With the model's wide products in 8 bits. The rewritten model is cached beside the compiled kernels."""
+    from vision_text.core.kernels import cache_folder
+
+    # As for a kernel, an edit of the source outdates it.
+    stamp = max(each.stat().st_mtime_ns for each in (path, Path(__file__).with_name("quantisation.py")))
+    cached = (folder := cache_folder()) and Path(folder, f"{path.stem}.{path.stat().st_size}.{stamp}.onnx")
+    if cached:
+        with suppress(InputError):
+            return onnx_session(cached)
+    from vision_text.core.quantisation import quantised
+
+    model = quantised(path)
+    if cached:
+        with suppress(OSError):  # a full disk only makes the next start slow too
+            for outdated in cached.parent.glob(f"{path.stem}.*"):
+                outdated.unlink()
+            (draft := cached.with_suffix(f".{uuid4().hex}")).write_bytes(model)
+            draft.replace(cached)
+    return onnx_session(model)
 
 
 def own_session(path: Path, kind: dict[str, str]) -> Any:
