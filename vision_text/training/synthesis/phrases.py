@@ -13,6 +13,10 @@ from vision_text.training.synthesis.paint import pick
 DICTIONARY = Path("/usr/share/dict/words")
 LETTERS = "eeeeeeeeeeettttttttaaaaaaaaooooooiiiiiiinnnnnnssssssrrrrrrhhhhlllldddcccuuummmppffggyywwbbvkxjqz"
 SMALL_WORDS = "a a a an and are at be by for from I if in is it no not of on or our the this to up we with you".split()
+COMMON_WORDS = """the the the the of of and and to in that as was will all which can has have had may its any each
+    there their they them these those when where while who what how if into only also after before over under until
+    than then would should could must other such more most first last still well like little full list file left""".split()
+PUNCTUATED = (*["{}"] * 30, *"{}, {}, {}, {}, {}. {}. {}. {}; {}: {}? {}'s ({}) ({} {}) \"{} {}\" {}'t".split(), "{} -")
 CASES = str.upper, str.upper, str.upper, str.title, str.title, str.capitalize, str.lower, str.lower
 # In a template, # is a digit, A a capital, a a small letter and X a digit or a capital.
 FILLERS = {"#": string.digits, "A": string.ascii_uppercase, "a": string.ascii_lowercase}
@@ -104,6 +108,16 @@ def phrase(length: int, rng: Generator) -> str:
     while len(" ".join(words)) < length - 4:
         words.append(_token(case, rng))
     return " ".join(words)
+
+
+def sentence(length: int, rng: Generator) -> str:
+    """A piece of running text, of about `length` characters."""
+    text = ""
+    while len(text) < length - 4:
+        says = pick(COMMON_WORDS, rng), pick(SMALL_WORDS, rng), word(rng).lower(), pick(_dictionary() or "a", rng)
+        said = number(rng) if rng.random() < 0.04 else pick(says, rng)
+        text += pick(PUNCTUATED, rng).format(said.capitalize() if text.endswith((". ", "? ")) else said) + " "
+    return text.strip()
 
 
 def accented(text: str, rng: Generator) -> str:

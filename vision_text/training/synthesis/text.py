@@ -148,6 +148,14 @@ def _page(rng: Generator) -> Patch | None:
     return painted(in_rows(lines, log_uniform(rng, 0.08, 0.8), rng), rng)
 
 
+def prose_patch(rng: Generator) -> Patch | None:
+    """A paragraph of a book, a screen or a subtitle. Its narrow letters and its commas are the smallest marks."""
+    texts = [phrases.sentence(int(rng.integers(18, 38)), rng) for _ in range(4)]
+    texts = [phrases.accented(text, rng) if rng.random() < 0.12 else text for text in texts]
+    lines = lettered(texts, int(log_uniform(rng, 14, 36)), rng, plain=True)
+    return painted(in_rows(lines, log_uniform(rng, 0.12, 0.8), rng), rng, panel=0.9)
+
+
 def _list(rng: Generator) -> Patch | None:
     say = pick((phrases.serial, phrases.numbers, *2 * (phrases.number, phrases.command)), rng)
     style = "fixed" if rng.random() < (0.7 if say is phrases.command else 0.25) else "any"
