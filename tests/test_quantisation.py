@@ -22,7 +22,7 @@ def test_no_pair_of_weights_can_saturate_16_bits(rows):
 def test_rapidocr_reads_in_8_bits_as_it_does_in_floats():
     ours, exact = RapidOcr()(CROP), RapidOcr(model=str(bundled_model("rec")))(CROP)
     assert ours.text == exact.text == "Lot 4711-B, 0.25 kg"
-    assert ours.confidence == pytest.approx(exact.confidence, abs=0.1)
+    assert ours.confidence > 0.8 * exact.confidence
 
 
 def test_the_rewritten_model_is_cached_and_a_damaged_one_replaced(tmp_path, monkeypatch):

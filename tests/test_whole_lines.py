@@ -7,7 +7,9 @@ from helpers import require_reader, sign, system_font, texts
 from PIL import Image, ImageDraw
 
 from vision_text import Pipeline, UsageError, read
-from vision_text.core.geometry import cover
+from vision_text.core.geometry import cover, quad_of_xyxy, xyxy_of
+from vision_text.locating.text.overlaps import spliced
+from vision_text.locating.text.strips import Line
 
 FACES = "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSerif-Bold.ttf"
 CJK = "NotoSansCJK-Regular.ttc"
@@ -181,3 +183,22 @@ def test_a_picture_that_looks_like_a_character_does_not_hide_its_text(pipeline):
     image = sign("8", 420, (640, 360), ink="#909090", ground="#707070")
     image[290:330, 250:390] = sign("Cabin 5", 30, (140, 40))
     assert "Cabin 5" in texts(pipeline.read(image))
+
+
+def quad_line(left, right, top=100, height=20):
+    return Line(quad_of_xyxy(left, top, right, top + height), 0.9, height)
+
+
+@pytest.mark.parametrize(
+    ("piece", "ends"),
+    [
+        (quad_line(402, 430), [(100, 430)]),
+        (quad_line(60, 112), [(60, 400)]),
+        (quad_line(416, 440), [(100, 400), (416, 440)]),
+        (quad_line(402, 430, top=110), [(100, 400), (402, 430)]),
+        (quad_line(402, 430, top=90, height=40), [(100, 400), (402, 430)]),
+    ],
+    ids=["touching", "overlapping", "the next cell", "a lower row", "an emblem"],
+)
+def test_lines_that_meet_end_to_end_become_one(piece, ends):
+    assert [tuple(xyxy_of(line.outline)[::2]) for line in spliced([quad_line(100, 400), piece])] == ends

@@ -1,39 +1,33 @@
 """The line stage: runs the network where the text cascade fired, and settles what the levels found."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, compress
+from itertools import chain
 
 import numpy as np
 
 from vision_text.core.crops import window
-from vision_text.core.geometry import area, cover, touching, unhidden, xyxy_of
-from vision_text.core.outlines import extent, framed, rails, widened
+from vision_text.core.geometry import cover, touching, xyxy_of
+from vision_text.core.outlines import framed, rails, widened
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.core.workers import Workers
 from vision_text.locating.integrals import Search
 from vision_text.locating.text.ink import completed
 from vision_text.locating.text.network import GRAIN, LineNetwork
-from vision_text.locating.text.strips import LONG, Line, lines_in
+from vision_text.locating.text.overlaps import BEST_HEIGHT, CUT_PENALTY, HELD, distinct, rank, rejoined, spliced
+from vision_text.locating.text.strips import Line, lines_in
 from vision_text.locating.text.tiles import CONTEXT, OUTWARDS, Tile, pixels, pooled
 
 RIM = 6  # pixels from the edge of its tile at which a line may go on
 GROWTH = (48, 128, 400, 1600)  # pixels added to it, each time that it does
-BEST_HEIGHT = 15.5  # pixels; a line is best seen on the level where it is about this high
-SIZE_PENALTY, LENGTH_BONUS = 2.0, 0.04  # on a line's score, for being off that height and for being long
-CUT_PENALTY = 0.2  # and for running out of its tile
-OVERLAP, HELD = 0.5, 0.8  # the shares from which two lines are one, and one has all of the other
-SPACE = 0.9  # heights
-FIRM, NESTED = 0.75, 3  # a line of this score is not hidden by one that is so many times as high
 
 
 def find_lines(
     network: LineNetwork, workers: Workers, pyramid: Pyramid, tiles: list[Tile], search: Search
 ) -> list[Region]:
-    """Most lines are seen on two levels, and some also in pieces. The best of each is kept."""
+    """A line that runs out of its tile is followed into a longer one."""
     lines: list[Line] = []
     for growth in (*GROWTH, 0):
         largest_first = sorted(tiles, key=lambda tile: -pixels(tile.xyxy))
@@ -41,46 +35,12 @@ def find_lines(
         lines += found
         if not (tiles := [*_longer_tiles(pyramid, _worth_following(found, lines), growth)]):
             break
-    lines.sort(key=_rank, reverse=True)
+    lines.sort(key=rank, reverse=True)
     whole = [
         line._replace(outline=completed(pyramid, line.outline)) if len(line.outline) == 4 else line
-        for line in _rejoined(_unhidden(lines), lines)
+        for line in spliced(rejoined(distinct(lines), lines))
     ]
-    return [Region("text", score=line.score, **framed(line.outline)) for line in _unhidden(whole)]
-
-
-def _unhidden(lines: list[Line]) -> list[Line]:
-    def hidden(index: int, other: int) -> float:
-        line, rival = lines[index], lines[other]
-        length, height = extent(rival.outline)
-        if line.score > FIRM and height > NESTED * extent(line.outline)[1] and length < LONG * height:
-            return 0  # a page or a whole picture may look like one huge character
-        return cover(*sorted((line.outline, rival.outline), key=area))
-
-    return [*compress(lines, unhidden([line.outline for line in lines], OVERLAP, hidden))]
-
-
-def _rejoined(kept: list[Line], lines: list[Line]) -> list[Line]:
-    """Pieces with no more than a space between them give way to a firm line that has them all."""
-    boxes, joined = np.reshape([xyxy_of(line.outline) for line in kept], (-1, 4)), dict(enumerate(kept))
-    for line in lines:
-        near = [at for at in touching(xyxy_of(line.outline), boxes).tolist() if joined.get(at) is kept[at]]
-        if len(near) > 1 and line.score > FIRM and not any(line.cut_ends):
-            pieces = [at for at in near if cover(kept[at].outline, line.outline) > HELD]
-            (length, height), sizes = extent(line.outline), np.array([extent(kept[at].outline) for at in pieces])
-            if len(pieces) > 1 and sizes[:, 1].min() > height / 1.5 and sizes[:, 0].sum() > length - SPACE * height:
-                joined = {at: each for at, each in joined.items() if at not in pieces[1:]} | {pieces[0]: line}
-    return [*joined.values()]
-
-
-def _rank(line: Line) -> float:
-    misfit = math.log(line.height / BEST_HEIGHT) ** 4
-    return (
-        line.score
-        - CUT_PENALTY * any(line.cut_ends)
-        - SIZE_PENALTY * misfit
-        + LENGTH_BONUS * math.log(1 + np.divide(*extent(line.outline)))
-    )
+    return [Region("text", score=line.score, **framed(line.outline)) for line in distinct(whole)]
 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, search: Search, tile: Tile) -> list[Line]:
@@ -106,7 +66,7 @@ def _worth_following(found: list[Line], known: list[Line]) -> Iterator[Line]:
     for line in found:
         if any(line.cut_ends) and line.height < 1.5 * BEST_HEIGHT:
             near = (whole[at] for at in touching(xyxy_of(line.outline), boxes))
-            better = (rival for rival in near if _rank(rival) > _rank(line) + CUT_PENALTY)
+            better = (rival for rival in near if rank(rival) > rank(line) + CUT_PENALTY)
             if not any(cover(line.outline, rival.outline) > HELD for rival in better):
                 yield line
 

@@ -13,7 +13,7 @@ from vision_text.core.outlines import between
 from vision_text.locating.text.network import END_MARGIN, SHAPE_STRIDE, STRIP_SHARE, STRIP_STRIDE, UNIT_HEIGHT
 
 ON_STRIP = -0.4  # the logit from which a pixel belongs to a strip
-LEAST_SCORE = 0.68
+LEAST_SCORE = 0.72
 LONG = 2.5  # heights, from which a strip shows its own taper and curve
 LEAST_BOW = 0.075  # heights: the deviation from a straight line from which a line is curved
 CURVE_POINTS = 9  # on the top of a curved line, and on its bottom
