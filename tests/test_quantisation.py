@@ -20,9 +20,11 @@ def test_no_pair_of_weights_can_saturate_16_bits(rows):
 
 
 def test_rapidocr_reads_in_8_bits_as_it_does_in_floats():
-    ours, exact = RapidOcr()(CROP), RapidOcr(model=str(bundled_model("rec")))(CROP)
-    assert ours.text == exact.text == "Lot 4711-B, 0.25 kg"
-    assert ours.confidence > 0.8 * exact.confidence
+    texts = [f"Lot {number}-B, 0.{number % 100} kg" for number in range(4711, 6000, 111)]
+    crops = [sign(text, 32, canvas=(340, 48)) for text in texts]
+    ours, exact = ([*map(each, crops)] for each in (RapidOcr(), RapidOcr(model=str(bundled_model("rec")))))
+    assert [each.text for each in ours] == [each.text for each in exact] == texts
+    assert np.mean([abs(one.confidence - other.confidence) for one, other in zip(ours, exact, strict=True)]) < 0.1
 
 
 def test_the_rewritten_model_is_cached_and_a_damaged_one_replaced(tmp_path, monkeypatch):

@@ -15,7 +15,8 @@ LETTERS = "eeeeeeeeeeettttttttaaaaaaaaooooooiiiiiiinnnnnnssssssrrrrrrhhhhllllddd
 SMALL_WORDS = "a a a an and are at be by for from I if in is it no not of on or our the this to up we with you".split()
 COMMON_WORDS = """the the the the of of and and to in that as was will all which can has have had may its any each
     there their they them these those when where while who what how if into only also after before over under until
-    than then would should could must other such more most first last still well like little full list file left""".split()
+    than then would should could must other such more most first last still well like little full list
+    file left""".split()
 PUNCTUATED = (*["{}"] * 30, *"{}, {}, {}, {}, {}. {}. {}. {}; {}: {}? {}'s ({}) ({} {}) \"{} {}\" {}'t".split(), "{} -")
 CASES = str.upper, str.upper, str.upper, str.title, str.title, str.capitalize, str.lower, str.lower
 # In a template, # is a digit, A a capital, a a small letter and X a digit or a capital.
