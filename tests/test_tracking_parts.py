@@ -19,7 +19,8 @@ from vision_text.tracking.clock import Moment
 from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre, shifted
-from vision_text.tracking.occlusion import ground_of, is_piece
+from vision_text.tracking.occlusion import ground_of
+from vision_text.tracking.pieces import is_piece
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import TRANSITIONS, State
 from vision_text.tracking.template import CHANGED, Fit, Template

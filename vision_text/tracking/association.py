@@ -8,13 +8,11 @@ from vision_text.core.geometry import area, sides
 from vision_text.core.result import Detection, Region
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.motion import centre
-from vision_text.tracking.occlusion import foreign
+from vision_text.tracking.pieces import OVERLAP, foreign
 from vision_text.tracking.places import Places
 from vision_text.tracking.states import State
 from vision_text.tracking.track import Track
 from vision_text.tracking.votes import content
-
-OVERLAP = 0.4  # the share of the smaller of two quads that are at one place
 
 
 class Sighting(NamedTuple):

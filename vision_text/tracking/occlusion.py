@@ -4,7 +4,6 @@ New text is written on the old ground, but a passer-by hides the ground too. Wit
 morphological closing, the passer-by's outline remains as a step in the ground.
 """
 
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import cv2
@@ -95,14 +94,3 @@ def _to_edges(line: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     outwards = np.outer((-1, 1), axes(line)[0] * height / max(length, 1)) + 1e-6
     ends = (line[:2] + line[:1:-1]) / 2
     return np.maximum(-ends / outwards, (size - ends) / outwards).min(axis=1)
-
-
-def foreign(piece: str, whole: str) -> int:
-    """How many of a text's characters are not in another, in order. Each cut can garble one."""
-    piece, whole = (text.replace(" ", "") for text in (piece, whole))
-    return len(piece) - sum(block.size for block in SequenceMatcher(None, piece, whole, False).get_matching_blocks())
-
-
-def is_piece(piece: str, whole: str) -> bool:
-    """Whether a text may be what is left of another when something hides a part."""
-    return len(piece) < len(whole) and foreign(piece, whole) <= min(2, (len(piece) + 1) // 3)

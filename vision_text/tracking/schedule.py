@@ -21,7 +21,8 @@ from vision_text.tracking.votes import SURE, content, is_respaced
 SECOND_OPINIONS = 4  # for each frame
 BLOCK = 4  # pixels of the scene's mask for each cell of the search's
 LEAST_PAUSE, LONGEST_PAUSE = 0.1, 4.0  # seconds between second opinions
-HALF_SEEN, STIRRED = 0.3, 0.15  # the score of what may be a part of a code, and the share that must change
+HALF_SEEN, LIKELY = 0.3, 0.5  # the scores of what may be a part of a code, and of what is seldom a texture
+STIRRED = 0.15  # the share of its place that must change for another search
 CLOSER, SHARPER = 1.4, 0.3  # a view that is worth another reading
 
 
@@ -37,8 +38,9 @@ def need_of(track: Track, scene: Scene) -> Need | None:
         return None
     if track.doubted and track.kind == "code" and reading.text is not None:
         return Need.READING if _is_accounted_for(track, now) else Need.SEARCH
-    if track.rival:  # it is shown, but has no template to vouch for it
-        return Need.SEARCH
+    if track.rival:  # it has no template to vouch for it, but doubtful readings of the same pixels can wait
+        is_urgent = track.doubted or track.rival.lead >= SURE
+        return Need.SEARCH if is_urgent or _is_time(track, track.rival.since, now, least=0) else None
     if track.doubted:
         return Need.SEARCH if _is_time(track, track.doubted, now, least=0) else None
     if reading.partial and not reaches_edge(track.quad, scene.size):
@@ -93,18 +95,24 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
                 cv2.fillConvexPoly(unwatched, np.rint(track.quad / scene.scale).astype(np.int32), (0,))
         near = cv2.dilate(scene.changed.view(np.uint8) & unwatched, np.ones((2 * BLOCK + 1,) * 2, np.uint8))
         mask[:] = (near & unwatched)[::BLOCK, ::BLOCK]
+    quads += [track.quad for track in tracks if _is_looked_for(track, scene)]
     # An undecoded code is often the part of one that has come into view so far, by its own motion or the camera's.
-    likely = [blank for blank in blanks if blank.region.kind == "code" and blank.region.score >= HALF_SEEN]
-    parts = [*Blanks(likely, scene).quads, *(t.quad for t in tracks if t.kind == "code" and not t.text)]
-    quads += [
-        quad
-        for quad in parts
-        if _share(mask, quad / cell) > STIRRED or (scene.is_moving and reaches_edge(quad, scene.size))
-    ]
+    likely = Blanks([each for each in blanks if each.region.kind == "code" and each.region.score >= HALF_SEEN], scene)
+    parts = [(quad, blank.region.score >= LIKELY) for blank, quad in zip(likely.all, likely.quads, strict=True)]
+    parts += [(track.quad, True) for track in tracks if track.kind == "code" and not track.text]
+    for quad, is_likely in parts:
+        if _share(mask, quad / cell) > STIRRED or (is_likely and scene.is_moving and reaches_edge(quad, scene.size)):
+            quads.append(quad)
     for quad in quads:
         margin = min(sides(quad)) / 2
         cv2.fillConvexPoly(mask, (grown(quad, margin, margin) / cell).astype(np.int32), (1,))
     return mask.view(bool)
+
+
+def _is_looked_for(track: Track, scene: Scene) -> bool:
+    """The locator may miss on one frame what has replaced a track, so it tries again after 1, 2, 4 ... frames."""
+    has_vanished = track.state is State.MISSING and track.unseen and track.unseen.number > scene.shot_start.number
+    return bool(has_vanished and track.unseen and (scene.now.number - track.unseen.number).bit_count() == 1)
 
 
 def is_searched(quads: list[np.ndarray], mask: np.ndarray | None, scene: Scene) -> bool:

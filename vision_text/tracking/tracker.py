@@ -4,26 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from vision_text.core.formats import LINEAR
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, grown, iou, is_on_code, quad_of_xyxy, sides
+from vision_text.core.geometry import area, cover, iou, quad_of_xyxy
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
-from vision_text.tracking.association import OVERLAP, Sighting, associated
+from vision_text.tracking.association import Sighting, associated
 from vision_text.tracking.blanks import Blanks
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.following import followed
 from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
-from vision_text.tracking.motion import REACH, Motion, centre
-from vision_text.tracking.occlusion import foreign, is_piece
+from vision_text.tracking.motion import Motion, centre
+from vision_text.tracking.pieces import OVERLAP, is_absorbed, is_part_of, is_repeat, may_go_on
 from vision_text.tracking.places import Places
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.schedule import search_mask
 from vision_text.tracking.states import PATIENCE, Signal, State
 from vision_text.tracking.track import Track
 from vision_text.tracking.updating import Updating
-from vision_text.tracking.votes import content
 
 
 def follow(frame: Frame, pyramid: Pyramid, past: Memory) -> tuple[list[Track], np.ndarray | None, Scene]:
@@ -44,26 +42,18 @@ def vote(
     sightings = [Sighting(region, reading) for region, found in readings.items() for reading in found]
     empty = [region for region, found in readings.items() if not found]
     updated = _updated(tracks, sightings, empty, Updating(pyramid, scene, ledger))
-    fresh, alive = Places(track for track in updated if track.anchored == scene.now), []
+    places, alive = Places(updated if sightings else ()), []
     entering = [t.quad for t in updated if t.kind == "text" and t.reading.partial and t.told is None]
     for track in updated:
-        if sightings and _is_absorbed(track, fresh, scene.now):
+        if sightings and is_absorbed(track, places, scene.now):
             ledger.signal(track, Signal.END)
         elif _has_left(track, scene):
             ledger.end(track)
         elif track.state is not State.GONE:
-            alive.append(track if _may_go_on(track, entering) else ledger.announce(track))
+            alive.append(track if may_go_on(track, entering) else ledger.announce(track))
     blanks = Blanks(past.blanks, scene).plus(_vacant(empty, alive), pyramid) if empty else past.blanks
     shown = [track.shown for track in alive if track.shown]
     return shown, ledger.events, Memory(scene, tuple(alive), blanks, ledger.last_id)
-
-
-def _may_go_on(track: Track, entering: list[np.ndarray]) -> bool:
-    """Whether a piece that is still coming into view may turn out to be the next word of a new line."""
-    if track.told or track.reading.partial or track.kind != "text":
-        return False
-    height = sides(track.quad)[1]
-    return any(cover(quad, grown(track.quad, 1.5 * height, -0.3 * height)) for quad in entering)
 
 
 def closing_events(memory: Memory) -> list[Event]:
@@ -87,25 +77,16 @@ def _updated(tracks: list[Track], sightings: list[Sighting], empty: list[Region]
         own = found.get(track, [])
         if own and (read := updating.read(track, own[0])):
             updated.append(read)
-            own = [each for each in own[1:] if cover(each.reading.quad, read.quad) < OVERLAP]
+            own = [each for each in own[1:] if not is_part_of(each.reading, read)]
         elif own and track.state is not State.COVERED:  # what covers a track may have text of its own
             updating.ledger.end(track)
         else:
             updated.append(updating.unread(track, track in tried))
         new += own
     for sighting in new:
-        if not any(_is_repeat(sighting.reading, track) for track in updated):
+        if not any(is_repeat(sighting.reading, track) for track in updated):
             updated.append(updating.started(sighting, _likely_motion(sighting, updated)))
     return updated
-
-
-def _is_repeat(reading: Detection, track: Track) -> bool:
-    """A line may be read in two boxes, and a barcode at several heights, each with a quad of its own."""
-    if reading.text is None or track.unseen or content(reading) != content(track.reading):
-        return False
-    if reading.format in LINEAR:
-        return cover(track.quad, grown(reading.quad, 0, sides(reading.quad)[0] / 10)) > 0.1
-    return max(cover(track.quad, reading.quad), cover(reading.quad, track.quad)) > OVERLAP
 
 
 def _likely_motion(sighting: Sighting, tracks: list[Track]) -> Motion:
@@ -113,22 +94,6 @@ def _likely_motion(sighting: Sighting, tracks: list[Track]) -> Motion:
     known = (track for track in tracks if track.motion.is_known and not track.unseen)
     nearest = min(known, key=lambda track: abs(centre(track.quad) - centre(sighting.reading.quad)), default=None)
     return replace(nearest.motion, is_known=False) if nearest else Motion()
-
-
-def _is_absorbed(track: Track, fresh: Places, now: Moment) -> bool:
-    """Whether it has turned out to be a part of a line or a code that was just read."""
-    if track.anchored == now:
-        wholes = fresh.at(track.quad, track.kind) if track.told is None and track.kind == "text" else ()
-        return any(cover(track.quad, whole.quad) > OVERLAP and is_piece(track.text, whole.text) for whole in wholes)
-    is_cut = track.reading.partial or (track.ground is not None and track.ground.is_abutted)
-    is_scrap = track.told is None and (is_cut or len(track.text) < 3)
-    reach = REACH if is_scrap and is_cut and track.doubted else 0  # it may have drifted while it was hidden
-    for whole in fresh.at(grown(track.quad, reach, reach), track.kind):
-        is_on_it, is_in_it = cover(track.quad, whole.quad) > 0.6, foreign(track.text, whole.text) <= len(track.text) / 3
-        if (is_on_it and (is_scrap or is_in_it)) or (reach and is_in_it and 0 < len(track.text) < len(whole.text)):
-            return True
-    codes = fresh.at(track.quad, "code") if track.kind == "text" and is_scrap else {}
-    return any(code.text and is_on_code(track.quad, code.quad) for code in codes)
 
 
 def _has_left(track: Track, scene: Scene) -> bool:

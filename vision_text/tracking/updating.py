@@ -11,7 +11,8 @@ from vision_text.tracking.association import Sighting
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.ledger import Ledger, is_steady
 from vision_text.tracking.motion import Motion, centre
-from vision_text.tracking.occlusion import ground_of, is_piece
+from vision_text.tracking.occlusion import ground_of
+from vision_text.tracking.pieces import is_piece
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import Signal, State
 from vision_text.tracking.template import CHANGED, DRIFTED, Fit, Template

@@ -12,12 +12,14 @@ from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection
 from vision_text.tracking.ledger import STEADY
 from vision_text.tracking.motion import centre
-from vision_text.tracking.occlusion import SHIFT, foreign, ground_of, is_piece
+from vision_text.tracking.occlusion import SHIFT, ground_of
+from vision_text.tracking.pieces import GARBLED, GARBLED_SHARE, foreign, is_piece
 from vision_text.tracking.states import State
 from vision_text.tracking.track import Track
 from vision_text.tracking.votes import SURE, content, is_respaced
 
 PERSISTENT = 0.5  # seconds after which a rival wins that blur or something in front might also explain
+CHARACTER = 0.5  # heights of a line; about the width of one
 INTACT = 0.9  # the share of a template's cells that remain where nothing has gone
 
 
@@ -54,7 +56,7 @@ def verdict_on(track: Track, reading: Detection, pyramid: Pyramid, is_cut: bool)
     is_sure = reading.confidence >= SURE
     if track.is_altered and (is_sure or not is_alike):
         return Verdict(Meaning.RIVAL)
-    if track.is_altered or (track.doubted and is_sure) or _shortfall(track, reading) < -0.5:
+    if track.is_altered or (track.doubted and is_sure) or _shortfall(track, reading) < -CHARACTER:
         return Verdict(Meaning.RIVAL, STEADY if is_sure or held.confidence < SURE else PERSISTENT)
     return Verdict(Meaning.OPINION)
 
@@ -69,14 +71,15 @@ def _shows_more(track: Track, reading: Detection, pyramid: Pyramid) -> bool:
     held, text, ground = track.reading, reading.text or "", track.ground
     if not (ground and (held.partial or track.told is None)):
         return False
-    is_less = is_piece(text, track.text) and (reading.partial or _shortfall(track, reading) > 0.5)
+    is_shorter = reading.partial or _shortfall(track, reading) > CHARACTER
+    is_less = is_piece(text, track.text) and is_shorter and _overhang(track, reading) < CHARACTER
     has_slid = abs(centre(track.quad) - centre(held.quad)) > SHIFT * sides(held.quad)[1]
     is_at_edge = reaches_edge(held.quad, pyramid.size)
     if is_at_edge and not is_less and (has_slid if track.fit.is_alike else track.told is None):
         return True
-    if ground.is_open or is_less or (len(text) < len(track.text) and _shortfall(track, reading) > 0.5):
+    if ground.is_open or is_less or (len(text) < len(track.text) and _shortfall(track, reading) > CHARACTER):
         return False
-    if not track.doubted and abs(_shortfall(track, reading)) < 0.5:  # the same pixels, read another way
+    if not track.doubted and abs(_shortfall(track, reading)) < CHARACTER:  # the same pixels, read another way
         return False
     if is_piece(track.text, text) or (held.partial and track.told is None and not is_at_edge):
         return True
@@ -91,7 +94,7 @@ def _if_hidden(track: Track, reading: Detection, pyramid: Pyramid) -> Verdict | 
     sticks_out = not track.reading.partial and cover(track.quad, quad_of_xyxy(0, 0, *pyramid.size)) < 0.97
     if reading.partial and reaches_edge(track.quad, pyramid.size) and (is_part or sticks_out):
         return Verdict(Meaning.LESS)
-    if reading.confidence >= SURE and strangers > max(2, len(text) / 3):
+    if reading.confidence >= SURE and strangers > max(GARBLED, len(text) * GARBLED_SHARE):
         return None
     remains, quad = track.template.remains(pyramid, track.quad)
     is_recognised = bool(remains or is_part or track.fit.is_alike)
@@ -99,7 +102,7 @@ def _if_hidden(track: Track, reading: Detection, pyramid: Pyramid) -> Verdict | 
         if not is_recognised:
             return Verdict(Meaning.NOTHING)
         meaning = Meaning.LESS if is_part and not strangers else Meaning.RIVAL
-        is_reworded = reading.confidence >= SURE and strangers > 2  # more than two cuts can garble
+        is_reworded = reading.confidence >= SURE and strangers > GARBLED
         return Verdict(meaning, math.inf if is_part else STEADY if is_reworded else PERSISTENT, True, quad)
     if not is_part:
         return None
@@ -120,6 +123,13 @@ def _is_in_place(track: Track, piece: Detection) -> bool:
     places = [at for at in range(len(track.text)) if track.text.startswith(text, at)]
     offsets = (length * ((at + len(text) / 2) / len(track.text) - 0.5) for at in places)
     return not places or any(abs(abs(offset) - abs(middle)) < height / 2 + length / 10 for offset in offsets)
+
+
+def _overhang(track: Track, reading: Detection) -> float:
+    """By how many of the track's heights the reading goes on beyond one of its ends."""
+    length, height = sides(track.quad)
+    reached = (reading.quad - track.quad.mean(axis=0)) @ axes(track.quad)[0] / max(length, 1)
+    return (float(np.abs(reached).max()) - length / 2) / max(height, 1)
 
 
 def _shortfall(track: Track, reading: Detection) -> float:

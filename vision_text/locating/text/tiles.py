@@ -17,6 +17,7 @@ LEAST_EVIDENCE = 1.5  # the summed margins of a blob that is worth a look
 EASING = 4.0  # by which that falls with each octave, as smaller levels have fewer false alarms
 NEAR_MISS = 0.03  # the share of the trees from which a rejected window may get a spare tile
 SPARE_TILES = 5
+LEVEL_BONUS = 0.3  # on a margin in the choice of those, for each level, since smaller ones have fewer false alarms
 SMALL_LEVEL = 16_000  # pixels; the network sees all of such a level, which costs less than choosing
 OUTWARDS = np.array([-1, -1, 1, 1])
 CONTEXT = 20  # pixels around a blob's window centres
@@ -39,7 +40,7 @@ def text_tiles(cascade: Cascade, pyramid: Pyramid, windows: Windows, search: Sea
             boxes[level].append(_bounds(search) * np.tile(size, 2) + CONTEXT // 2 * OUTWARDS)
     # A lone thin character makes few windows fire, or none. The best of what is left costs little.
     middles = np.ascontiguousarray((windows.xyxy[:, :2] + windows.xyxy[:, 2:]).T / 2)
-    left, searched = windows.margins.copy(), 1 if search is None else search.mean()
+    left, searched = windows.margins + LEVEL_BONUS * windows.levels, 1 if search is None else search.mean()
     for level, box in ((level, box) for level, found in boxes.items() for box in found):
         left[_inside(middles, box * pyramid.scale(level)) & (windows.levels == level)] = -np.inf
     for _ in range(math.ceil(SPARE_TILES * searched) if len(left) else 0):
