@@ -18,6 +18,7 @@ def onnx_session(model: str | Path | bytes) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # it keeps a plan for each input size, and sizes never stop coming
+    options.enable_cpu_mem_arena = False  # it never gives back what the largest input took
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception:  # its errors share no narrower base

@@ -9,12 +9,13 @@ from vision_text.core.crops import crop_to_frame, cut
 from vision_text.core.formats import RETAIL
 from vision_text.core.geometry import axes, cover, grown, quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
-from vision_text.core.reader import Reading
+from vision_text.core.reader import Effort, Reading
 from vision_text.core.result import Region
 from vision_text.reading.codes.views import View
 
 PITCH = 3.0  # pixels a module
 QUIET = 14  # modules shown beyond each end
+CUT = 2  # modules between an end and the frame's edge, within which the code may go on
 LINES = 18  # scan lines; each is the mean of a band of its own, so that those which agree are independent
 LONGEST, LARGEST = 6000, 1500  # pixels in a scan line, and in the side of another view
 STACKED = 170  # modules shown to each side at least, as a region may be only the start pattern of a PDF417
@@ -101,11 +102,25 @@ class Bars:
 
         return View(cv2.resize(image, (width, count), interpolation=cv2.INTER_AREA), to_frame, line_spacing=1)
 
+    @cached_property
+    def _runs_out(self) -> bool:
+        """Whether it is passing the frame's edge, as on a belt. In a tight picture both ends are near an edge."""
+
+        def outside(margin: float) -> np.ndarray:
+            quad = grown(self._quad, margin, 0)
+            ends = (quad[:2] + quad[:1:-1]) / 2
+            return ((ends < 0) | (ends > self._pyramid.size)).any(axis=1)
+
+        return bool((outside(CUT * self.module) & ~outside(sides(self._quad)[0] / 2)[::-1]).any())
+
+    def _effort(self, is_promising: bool) -> Effort:
+        return "thorough" if is_promising and not self._runs_out else "quick"
+
     def lines(self) -> View:
-        return self._lines._replace(effort="thorough" if self._is_convincing or not self._is_on_dark else "quick")
+        return self._lines._replace(effort=self._effort(self._is_convincing or not self._is_on_dark))
 
     def inverted(self) -> View:
-        return self._lines._replace(image=~self._lines.image, effort="thorough" if self._is_on_dark else "quick")
+        return self._lines._replace(image=~self._lines.image, effort=self._effort(self._is_on_dark))
 
     def levelled(self) -> View:
         return self._lines._replace(image=levelled(self._lines.image, PITCH).astype(np.uint8), effort="quick")
@@ -127,9 +142,10 @@ class Bars:
         extra, scale = QUIET * self.module + 0.25 * max(sides(self._quad)), self._pyramid.scale(level)
         left, top, right, bottom = (xyxy_of(grown(self._quad, extra, extra / 2)).clip(0) / scale).astype(int)
         image = np.ascontiguousarray(self._pyramid.grey[level][top : bottom + 1, left : right + 1])
-        return View(
+        view = View(
             image, lambda corners: (corners + np.array([left, top], np.float32)) * scale, 2 * self.module / scale
         )
+        return view._replace(effort=self._effort(True))
 
 
 def levelled(lines: np.ndarray, module: float) -> np.ndarray:
