@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from vision_text import Pipeline, UsageError, read
 from vision_text.core.geometry import cover, quad_of_xyxy, xyxy_of
-from vision_text.locating.text.overlaps import spliced
+from vision_text.locating.text.overlaps import rejoined, spliced
 from vision_text.locating.text.strips import Line
 
 FACES = "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSerif-Bold.ttf"
@@ -202,3 +202,9 @@ def quad_line(left, right, top=100, height=20):
 )
 def test_lines_that_meet_end_to_end_become_one(piece, ends):
     assert [tuple(xyxy_of(line.outline)[::2]) for line in spliced([quad_line(100, 400), piece])] == ends
+
+
+def test_a_word_that_outranks_its_line_does_not_hide_the_other_words():
+    word, line, with_an_edge = quad_line(300, 400), quad_line(200, 400), quad_line(280, 400)
+    assert rejoined([word], [word, line])[0] is line
+    assert rejoined([word], [word, with_an_edge])[0] is word

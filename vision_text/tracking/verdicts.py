@@ -72,7 +72,8 @@ def _shows_more(track: Track, reading: Detection, pyramid: Pyramid) -> bool:
     if not (ground and (held.partial or track.told is None)):
         return False
     is_shorter = reading.partial or _shortfall(track, reading) > CHARACTER
-    is_less = is_piece(text, track.text) and is_shorter and _overhang(track, reading) < CHARACTER
+    has_news = foreign(text, track.text) and _overhang(track, reading) > CHARACTER
+    is_less = is_piece(text, track.text) and is_shorter and not has_news
     has_slid = abs(centre(track.quad) - centre(held.quad)) > SHIFT * sides(held.quad)[1]
     is_at_edge = reaches_edge(held.quad, pyramid.size)
     if is_at_edge and not is_less and (has_slid if track.fit.is_alike else track.told is None):

@@ -13,7 +13,7 @@ BEST_HEIGHT = 15.5  # pixels; a line is best seen on the level where it is about
 SIZE_PENALTY, LENGTH_BONUS = 2.0, 0.04  # on a line's score, for being off that height and for being long
 CUT_PENALTY = 0.2  # and for running out of its tile
 OVERLAP, HELD = 0.5, 0.8  # the shares from which two lines are one, and one has all of the other
-SPACE, SEAM = 0.9, 0.25  # heights between two words, and between two letters
+WORD, SPACE, SEAM = 2.0, 0.9, 0.25  # heights: of a short word, between two words, and between two letters
 SAME_SIZE = 1.5  # the ratio of heights within which two pieces may be of one line
 FIRM, NESTED = 0.75, 3  # a line of this score is not hidden by one that is so many times as high
 
@@ -42,15 +42,16 @@ def distinct(lines: list[Line]) -> list[Line]:
 
 
 def rejoined(kept: list[Line], lines: list[Line]) -> list[Line]:
-    """Pieces with no more than a space between them give way to a firm line that has them all."""
+    """A firm line replaces several pieces with no more than a space between them, or one that leaves out a word."""
     boxes, joined = _boxes(kept), dict(enumerate(kept))
-    for line in lines:
-        near = [at for at in touching(xyxy_of(line.outline), boxes).tolist() if joined.get(at) is kept[at]]
-        if len(near) > 1 and line.score > FIRM and not any(line.cut_ends):
-            pieces = [at for at in near if cover(kept[at].outline, line.outline) > HELD]
-            (length, height), sizes = extent(line.outline), np.array([extent(kept[at].outline) for at in pieces])
-            is_level = len(pieces) > 1 and sizes[:, 1].min() > height / SAME_SIZE
-            if is_level and sizes[:, 0].sum() > length - SPACE * height:
+    for line in (line for line in lines if line.score > FIRM and not any(line.cut_ends)):
+        near = (at for at in touching(xyxy_of(line.outline), boxes).tolist() if joined.get(at) is kept[at])
+        shares = {at: cover(kept[at].outline, line.outline) for at in near if kept[at] is not line}
+        pieces = [at for at, share in shares.items() if share > HELD]
+        (length, height), sizes = extent(line.outline), np.array([extent(kept[at].outline) for at in pieces])
+        if pieces and sizes[:, 1].min() > height / SAME_SIZE:
+            left_out, is_alone = (length - sizes[:, 0].sum()) / height, sum(shares.values()) < 1 + OVERLAP
+            if (left_out < SPACE) if len(pieces) > 1 else (left_out > WORD and is_alone):
                 joined = {at: each for at, each in joined.items() if at not in pieces[1:]} | {pieces[0]: line}
     return [*joined.values()]
 
