@@ -8,8 +8,8 @@ from vision_text.core.geometry import area, sides
 from vision_text.core.result import Detection, Region
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.motion import centre
-from vision_text.tracking.pieces import OVERLAP, foreign
-from vision_text.tracking.places import Places
+from vision_text.tracking.pieces import foreign
+from vision_text.tracking.places import OVERLAP, Places
 from vision_text.tracking.states import State
 from vision_text.tracking.track import Track
 from vision_text.tracking.votes import content
@@ -50,7 +50,7 @@ def _rank(track: Track, reading: Detection, shared: float, now: Moment) -> tuple
     (length, height), (own_length, own_height) = sides(reading.quad), sides(track.quad)
     # The box of a line that is cut may be of any shape.
     is_cut = track.reading.partial or reading.partial or (track.doubted and not foreign(reading.text or "", track.text))
-    is_level = track.kind != "text" or 0.5 < height / max(own_height, 1) < 2
+    is_level = track.kind != "text" or 1 / 2 < height / max(own_height, 1) < 2
     is_same = reading.text is not None and content(reading) == content(track.reading)
     if not is_level and not (shared and (is_cut or is_same)):
         return None

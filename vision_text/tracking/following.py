@@ -8,11 +8,14 @@ import numpy as np
 from vision_text.core.geometry import iou, touching, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.tracking.motion import REACH
+from vision_text.tracking.places import SAME_BOX
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.template import CHANGED, Fit
 from vision_text.tracking.track import Track
 
 LEAST_JUMP, JUMP = 0.1, 0.35  # a rise of the change from one frame to the next that motion, blur and light do not cause
+DEVIATIONS, SMOOTHING = 4, 0.2  # of the unrest: how many may be added to the least, and the weight of a frame
+AS_GOOD = 0.02  # the likeness that a match from looking around may lack
 LOCKED = 0.9  # the likeness from which an alignment is right, even if a detail has changed
 
 
@@ -26,7 +29,7 @@ def followed(tracks: list[Track], pyramid: Pyramid, scene: Scene) -> list[Track]
         if fit.likeness < LOCKED and not _is_calm(track, fit, scene) and not track.unseen and not scene.is_cut:
             start = track.template.find(pyramid, quad, REACH)
             found = track.template.fit(pyramid, start)
-            if found.is_alike and found.likeness > fit.likeness - 0.02 and not _is_taken(found.quad, taken):
+            if found.is_alike and found.likeness > fit.likeness - AS_GOOD and not _is_taken(found.quad, taken):
                 quad, fit = start, found
                 taken.append(found.quad)
         moved.append(_moved(track, fit, quad, scene))
@@ -35,13 +38,13 @@ def followed(tracks: list[Track], pyramid: Pyramid, scene: Scene) -> list[Track]
 
 def _is_taken(quad: np.ndarray, taken: list[np.ndarray]) -> bool:
     boxes = xyxy_of(np.reshape(taken, (-1, 4, 2)))
-    return any(iou(quad, taken[index]) > 0.5 for index in touching(xyxy_of(quad), boxes))
+    return any(iou(quad, taken[index]) > SAME_BOX for index in touching(xyxy_of(quad), boxes))
 
 
 def _is_calm(track: Track, fit: Fit, scene: Scene) -> bool:
     """In a steady view even the smallest change of a stroke stands out; in a restless one only a large one does."""
     is_unknown = track.kind == "text" and track.held_since.number == scene.now.number - 1 and scene.is_moving
-    jump = JUMP if is_unknown else min(LEAST_JUMP + 4 * track.unrest, JUMP)
+    jump = JUMP if is_unknown else min(LEAST_JUMP + DEVIATIONS * track.unrest, JUMP)
     return fit.is_alike and fit.change < min(track.calm + jump, CHANGED)
 
 
@@ -57,4 +60,4 @@ def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     if track.anchored.number == scene.now.number - 1:
         return moved(doubted=None, calm=fit.change, noise=fit.change)
     fall = max(track.calm - fit.change, 0)  # a steady rise is no unrest, but a fade
-    return moved(doubted=None, calm=fit.change, unrest=0.8 * track.unrest + 0.4 * fall)
+    return moved(doubted=None, calm=fit.change, unrest=track.unrest + SMOOTHING * (2 * fall - track.unrest))

@@ -15,6 +15,7 @@ from vision_text.core.pyramid import Pyramid
 
 HEIGHT, RIM = 20, 4  # pixels of the line in its crop, and above and below it
 ROOM = 1.25  # line heights beyond an end; more than the widest space between words
+TOUCHING, NEAR = 0.25, 0.45  # and less than any space, and than the margin of a sign
 STROKE = np.ones((13, 13), np.uint8)  # thicker than any
 STEP = 0.1  # the least step in the ground, as a share of the ink's contrast
 LEAST_STEP = 12  # and in grey levels
@@ -39,16 +40,16 @@ class Ground(NamedTuple):
     @property
     def is_framed(self) -> bool:
         """Whether it has the same clear margin at both ends, as on a sign."""
-        return bool(self.room[1].min() >= 0.4 and np.ptp(self.room[1]) < 0.3 and self.to_edges.min() >= ROOM)
+        return bool(self.room[1].min() >= NEAR and np.ptp(self.room[1]) < TOUCHING and self.to_edges.min() >= ROOM)
 
     @property
     def is_cut_twice(self) -> bool:
-        return bool(self.to_edges.max() < 0.5)
+        return bool(self.to_edges.max() < NEAR)
 
     @property
     def is_abutted(self) -> bool:
         """Whether something touches the line, which no label's edge does."""
-        return self.has_step and bool(self.room[1].min() < 0.25)
+        return self.has_step and bool(self.room[1].min() < TOUCHING)
 
     def is_crossed(self, clear: "Ground") -> bool:
         """Whether a part of it differs from a clear view, by more than a change of exposure explains."""

@@ -10,11 +10,10 @@ from vision_text.core.geometry import cover, grown, is_on_code, sides
 from vision_text.core.result import Detection
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.motion import REACH
-from vision_text.tracking.places import Places
+from vision_text.tracking.places import MOSTLY, OVERLAP, Places
 from vision_text.tracking.track import Track
 from vision_text.tracking.votes import SURE, content
 
-OVERLAP, MOSTLY = 0.4, 0.6  # the shares of a quad from which it is at another's place, and lies on it
 GARBLED, GARBLED_SHARE = 2, 1 / 3  # of a piece's characters, by the cuts at its two ends
 SHORTEST_WORD = 3  # characters
 WORD_GAP, ROW_INSET = 1.5, 0.3  # heights: beyond a line's ends, and within its sides, where its next word would be

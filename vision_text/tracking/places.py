@@ -7,6 +7,9 @@ import numpy as np
 from vision_text.core.geometry import shared_area, touching, xyxy_of
 from vision_text.tracking.track import Track
 
+OVERLAP, MOSTLY = 0.4, 0.65  # the shares of a quad from which it is at another's place, and lies on it
+SAME_BOX = 0.55  # the intersection over union of two boxes around one thing
+
 
 class Places:
     def __init__(self, tracks: Iterable[Track]) -> None:

@@ -11,7 +11,7 @@ from vision_text.core.result import Region
 from vision_text.tracking.blanks import Blank, Blanks
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.memory import Memory
-from vision_text.tracking.places import Places
+from vision_text.tracking.places import MOSTLY, OVERLAP, SAME_BOX, Places
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import State
 from vision_text.tracking.template import DRIFTED, SAME_VIEW, Fit
@@ -20,9 +20,11 @@ from vision_text.tracking.votes import SURE, content, is_respaced
 
 SECOND_OPINIONS = 4  # for each frame
 BLOCK = 4  # pixels of the scene's mask for each cell of the search's
-LEAST_PAUSE, LONGEST_PAUSE = 0.1, 4.0  # seconds between second opinions
+LEAST_PAUSE, BLANK_PAUSE, LONGEST_PAUSE = 0.1, 0.3, 4.0  # seconds between second opinions; a blank's least is longer
 HALF_SEEN, LIKELY = 0.3, 0.5  # the scores of what may be a part of a code, and of what is seldom a texture
 STIRRED = 0.15  # the share of its place that must change for another search
+# Heights by which a box is longer than its track's. A little is more often an edge than a character, and can wait.
+LONGER, FAR_LONGER = 0.3, 0.8
 CLOSER, SHARPER = 1.4, 0.3  # a view that is worth another reading
 
 
@@ -33,38 +35,44 @@ class Need(Enum):
 
 
 def need_of(track: Track, scene: Scene) -> Need | None:
-    reading, votes, fit, now = track.reading, track.votes, track.fit, scene.now
+    """The most pressing first."""
+    reading, now = track.reading, scene.now
+
+    def paced(need: Need, start: Moment) -> Need | None:
+        return need if _is_time(track, start, now, least=0) else None
+
     if track.unseen:
         return None
     if track.doubted and track.kind == "code" and reading.text is not None:
         return Need.READING if _is_accounted_for(track, now) else Need.SEARCH
-    if track.rival:  # it has no template to vouch for it, but doubtful readings of the same pixels can wait
-        is_urgent = track.doubted or track.rival.lead >= SURE
-        return Need.SEARCH if is_urgent or _is_time(track, track.rival.since, now, least=0) else None
+    if track.rival:  # no template vouches for it, so only doubtful readings of the same pixels can wait
+        return Need.SEARCH if track.doubted or track.rival.lead >= SURE else paced(Need.SEARCH, track.rival.since)
     if track.doubted:
-        return Need.SEARCH if _is_time(track, track.doubted, now, least=0) else None
-    if reading.partial and not reaches_edge(track.quad, scene.size):
-        return Need.SEARCH if _is_time(track, track.steady, now, least=0) else None
-    if track.state is State.TENTATIVE and reading.text is not None and votes.lead < SURE:
-        return Need.READING if _is_time(track, votes.since, now, least=0) else None
-    last = votes.ballots[-1]
-    if (
-        last.confidence >= SURE
-        and content(last) != content(reading)
-        and not is_respaced(last, reading)
-        and track.read_at == track.anchored
-    ):
-        return Need.OPINION  # it may have changed too slowly for doubt
-    if last.confidence < SURE <= reading.confidence and not scene.is_moving and _is_time(track, track.anchored, now):
-        return Need.OPINION  # with no motion to blur it, a line that has become doubtful may be fading
-    if track.has_drifted and _is_time(track, track.anchored, now):
-        return Need.OPINION
-    if votes.is_settled:
-        return None
-    if _is_better_view(track, fit) and _is_time(track, track.anchored, now, least=0):
-        return Need.OPINION
-    start = now if track.kind == "code" else votes.since  # any frame may be the one in which a code is sharp
-    return Need.OPINION if fit.change > SAME_VIEW and _is_time(track, start, now) else None
+        return paced(Need.SEARCH, track.doubted)
+    if reading.partial and not reaches_edge(track.quad, scene.size):  # what covers it may have moved on
+        return paced(Need.SEARCH, track.steady)
+    if track.state is State.TENTATIVE and reading.text is not None and track.votes.lead < SURE:
+        return paced(Need.READING, track.votes.since)
+    return Need.OPINION if _may_have_faded(track, scene) or _may_read_better(track, now) else None
+
+
+def _may_have_faded(track: Track, scene: Scene) -> bool:
+    """Whether it may have changed too slowly for doubt."""
+    held, last = track.reading, track.votes.ballots[-1]
+    is_contradicted = last.confidence >= SURE and content(last) != content(held) and not is_respaced(last, held)
+    has_dimmed = last.confidence < SURE <= held.confidence and not scene.is_moving  # with no motion to blur it
+    if is_contradicted and track.read_at == track.anchored:
+        return True
+    return (has_dimmed or track.has_drifted) and _is_time(track, track.anchored, scene.now)
+
+
+def _may_read_better(track: Track, now: Moment) -> bool:
+    if track.votes.is_settled:
+        return False
+    if _is_better_view(track, track.fit) and _is_time(track, track.anchored, now, least=0):
+        return True
+    start = now if track.kind == "code" else track.votes.since  # any frame may be the one in which a code is sharp
+    return track.fit.change > SAME_VIEW and _is_time(track, start, now)
 
 
 def _is_accounted_for(track: Track, now: Moment) -> bool:
@@ -111,8 +119,9 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
 
 def _is_looked_for(track: Track, scene: Scene) -> bool:
     """The locator may miss on one frame what has replaced a track, so it tries again after 1, 2, 4 ... frames."""
-    has_vanished = track.state is State.MISSING and track.unseen and track.unseen.number > scene.shot_start.number
-    return bool(has_vanished and track.unseen and (scene.now.number - track.unseen.number).bit_count() == 1)
+    if track.state is not State.MISSING or track.unseen is None or track.unseen.number <= scene.shot_start.number:
+        return False
+    return (scene.now.number - track.unseen.number).bit_count() == 1
 
 
 def is_searched(quads: list[np.ndarray], mask: np.ndarray | None, scene: Scene) -> bool:
@@ -147,11 +156,11 @@ def to_read(regions: list[Region], tracks: list[Track], pyramid: Pyramid, scene:
 
 def _is_fresh_box(region: Region, track: Track) -> bool:
     """A decoded code's own corners are better than the locator's."""
-    return iou(region.quad, track.quad) > 0.6 and not (track.kind == "code" and track.text)
+    return iou(region.quad, track.quad) > SAME_BOX and not (track.kind == "code" and track.text)
 
 
 def _stands_for(region: Region, track: Track, near: dict[Track, float]) -> bool:
-    return not (track.kind == "code" and track.text) and near.get(track, 0) > 0.3 * area(track.quad)
+    return not (track.kind == "code" and track.text) and near.get(track, 0) > OVERLAP * area(track.quad)
 
 
 def _lies_on_a_code(region: Region, places: Places) -> bool:
@@ -162,21 +171,20 @@ def _lies_on_a_code(region: Region, places: Places) -> bool:
 def _is_tracked(region: Region, near: dict[Track, float], now: Moment) -> bool:
     """Whether it holds no more than tracks whose pixels still show what was read."""
     known = {track: shared for track, shared in near.items() if _is_accounted_for(track, now) and not track.rival}
-    if sum(known.values()) <= 0.35 * area(region.quad):
+    if sum(known.values()) <= OVERLAP * area(region.quad):
         return False
     track = max(known, key=known.__getitem__)
     if region.kind != "text":
-        return bool(track.text) or cover(region.quad, track.quad) >= 0.7
-    # A box that is a little longer has more often taken in an edge than a character.
+        return bool(track.text) or cover(region.quad, track.quad) >= MOSTLY
     length, height = sides(region.quad)
     excess = (length - sum(sides(each.quad)[0] for each in known)) / height - (len(known) - 1)
-    return excess <= (0.3 if _is_time(track, track.votes.since, now) else 0.8)
+    return excess <= (LONGER if _is_time(track, track.votes.since, now) else FAR_LONGER)
 
 
 def _is_still_blank(region: Region, blanks: Blanks, pyramid: Pyramid, now: Moment) -> bool:
     for blank, quad in blanks.at(region):
         fit = blank.template.fit(pyramid, quad)
-        if fit.change < DRIFTED and area(region.quad) < 1.5 * area(quad):
-            is_due = fit.change > SAME_VIEW and _is_time(blank, blank.since, now, 3 * LEAST_PAUSE)
+        if fit.change < DRIFTED and area(region.quad) < CLOSER * area(quad):
+            is_due = fit.change > SAME_VIEW and _is_time(blank, blank.since, now, BLANK_PAUSE)
             return not (is_due or _is_better_view(blank, fit))
     return False

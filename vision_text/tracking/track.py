@@ -12,6 +12,9 @@ from vision_text.tracking.states import State
 from vision_text.tracking.template import CHANGED, DRIFTED, SAME_VIEW, Fit, Template
 from vision_text.tracking.votes import SURE, Votes
 
+FIRST_UNREST, FADING = 0.015, 8  # of a new track, and the multiple of it from which a slow rise of the change is a fade
+ALTERED = 0.3  # the change that one other character makes at least
+
 
 @dataclass(frozen=True, eq=False)
 class Track:
@@ -35,7 +38,7 @@ class Track:
 
     doubted: Moment | None = None  # since when its pixels have not shown what was read
     calm: float = SAME_VIEW  # the fit's change in the last frame without doubt
-    unrest: float = 0.015  # and how much that varies from frame to frame
+    unrest: float = FIRST_UNREST  # and how much that varies from frame to frame
     noise: float = 0.0  # the change in the first frame after the template was made
     ground: Ground | None = None  # of a line, in a clear view
 
@@ -59,10 +62,10 @@ class Track:
     @property
     def has_drifted(self) -> bool:
         """Whether its template is worn out, or in a steady view something is fading."""
-        return self.fit.change > min(self.noise + 2 * SAME_VIEW + 8 * self.unrest, self.noise / 2 + DRIFTED)
+        return self.fit.change > min(self.noise + 2 * SAME_VIEW + FADING * self.unrest, self.noise / 2 + DRIFTED)
 
     @property
     def is_altered(self) -> bool:
         """Whether its pixels have changed far more than they do by themselves."""
         least = 0 if self.reading.confidence >= SURE else CHANGED  # what is hard to read is restless too
-        return not self.fit.is_alike or self.fit.change > max(0.3 + 2 * (self.calm + self.unrest), least)
+        return not self.fit.is_alike or self.fit.change > max(ALTERED + 2 * (self.calm + self.unrest), least)

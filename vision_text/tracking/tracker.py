@@ -15,8 +15,8 @@ from vision_text.tracking.following import followed
 from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre
-from vision_text.tracking.pieces import OVERLAP, is_absorbed, is_part_of, is_repeat, may_go_on
-from vision_text.tracking.places import Places
+from vision_text.tracking.pieces import is_absorbed, is_part_of, is_repeat, may_go_on
+from vision_text.tracking.places import OVERLAP, SAME_BOX, Places
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.schedule import search_mask
 from vision_text.tracking.states import PATIENCE, Signal, State
@@ -71,7 +71,7 @@ def _updated(tracks: list[Track], sightings: list[Sighting], empty: list[Region]
     """The old tracks, less those whose place another thing has taken, and then the new."""
     found, new = associated(tracks, sightings, updating.now) if sightings else ({}, [])
     places = Places(tracks if empty else ())
-    tried = {t for region in empty for t in places.at(region.quad, region.kind) if iou(region.quad, t.quad) > 0.5}
+    tried = {t for each in empty for t in places.at(each.quad, each.kind) if iou(each.quad, t.quad) > SAME_BOX}
     updated = []
     for track in tracks:
         own = found.get(track, [])

@@ -13,6 +13,7 @@ from vision_text.tracking.ledger import Ledger, is_steady
 from vision_text.tracking.motion import Motion, centre
 from vision_text.tracking.occlusion import ground_of
 from vision_text.tracking.pieces import is_piece
+from vision_text.tracking.places import MOSTLY, OVERLAP, SAME_BOX
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import Signal, State
 from vision_text.tracking.template import CHANGED, DRIFTED, Fit, Template
@@ -51,13 +52,7 @@ class Updating:
             case Meaning.MORE:
                 return self._completed(self._caught_up(track, sighting.reading), sighting)
             case Meaning.LESS:
-                if (
-                    track.rival
-                    and track.rival.lead > 1
-                    and is_piece(sighting.reading.text or "", track.rival.leader.text or "")
-                ):
-                    return self._seen(track, track.rival.leader, verdict.is_covered)
-                return self._seen(replace(track, rival=None), track.reading, verdict.is_covered)
+                return self._shortened(track, sighting.reading, verdict.is_covered)
             case Meaning.RIVAL:
                 return self._contested(track, sighting, verdict)
             case Meaning.NOTHING:
@@ -65,29 +60,39 @@ class Updating:
         return None
 
     def unread(self, track: Track, was_tried: bool) -> Track:
-        """Its pixels decide."""
+        """Its pixels decide. `was_tried` says that it was read, and gave nothing."""
         if was_tried:
             track = replace(track, read_at=self.now, rival=None)
-        if was_tried and track.state is State.TENTATIVE and track.kind != "code" and not track.is_altered:
-            track = replace(track, votes=track.votes.missed())
-            if track.votes.lead <= 0:
-                return self.ledger.signal(track, Signal.END)
+            if track.state is State.TENTATIVE and track.kind != "code" and not track.is_altered:
+                track = replace(track, votes=track.votes.missed())
+                if track.votes.lead <= 0:
+                    return self.ledger.signal(track, Signal.END)
         if not track.doubted:
             return self._seen(self._with_ground(track), track.reading)
-        is_alike = track.fit.is_alike
-        if is_alike and not (track.is_altered and track.text) and not track.rival:
+        if track.fit.is_alike and not (track.is_altered and track.text) and not track.rival:  # as after blur
             return self._seen(track, track.reading)
-        if (is_alike and track.kind == "text") or not (is_alike or track.unseen or self.scene.is_cut):
+        return self._obscured(track)
+
+    def _obscured(self, track: Track) -> Track:
+        """Its pixels have changed, and no reading says to what: it is covered, illegible or gone."""
+        is_line, is_alike = track.kind == "text", track.fit.is_alike
+        may_be_covered = is_line if is_alike else not (track.unseen or self.scene.is_cut)
+        if may_be_covered:
             remains, quad = track.template.remains(self.pyramid, track.quad)
-            has_trace = remains or (track.kind == "text" and track.fit.likeness > TRACE)
-            if has_trace and is_crossed(track, quad, self.pyramid):
+            if (remains or (is_line and track.fit.likeness > TRACE)) and is_crossed(track, quad, self.pyramid):
                 if is_alike or remains >= RECOGNISABLE:
-                    shown = track.reading if track.kind == "text" and not track.rival else None
+                    shown = track.reading if is_line and not track.rival else None
                     return self._seen(_at(track, quad), shown, is_covered=True)
                 track = self.ledger.signal(track, Signal.COVER)
         if is_alike:  # but it may say something else by now
             return self._seen(track, track.reading if track.doubted == self.now else None)
         return self.ledger.signal(replace(track, unseen=track.unseen or self.now, shown=None, rival=None), Signal.MISS)
+
+    def _shortened(self, track: Track, piece: Detection, is_covered: bool) -> Track:
+        """A piece of a strong rival is no sign that the old text is back."""
+        if track.rival and track.rival.lead > 1 and is_piece(piece.text or "", track.rival.leader.text or ""):
+            return self._seen(track, track.rival.leader, is_covered)
+        return self._seen(replace(track, rival=None), track.reading, is_covered)
 
     def _voted(self, track: Track, sighting: Sighting) -> Track:
         held, reading, votes = track.reading, sighting.reading, track.votes.plus(sighting.reading)
@@ -95,17 +100,21 @@ class Updating:
         is_overtaken = content(winner) != content(held)
         if is_overtaken and track.told and held.confidence >= SURE:  # no correction, then, but a slow change
             votes = replace(votes, since=self.now)
-        # The aligned box is steadier than the locator's, while a decoder's corners are exact.
-        is_aligned = track.kind == "text" and track.fit.is_alike and track.fit.change < CHANGED
-        was_at_edge = held.partial and reaches_edge(held.quad, self.pyramid.size)
-        is_same_box = not track.doubted or content(reading) != content(winner) or iou(reading.quad, track.quad) > 0.55
-        keeps_box = is_aligned and is_same_box and not is_overtaken and (reading.partial or not was_at_edge)
+        keeps_box = not is_overtaken and self._has_the_better_box(track, reading)
         track = self._with_ground(track)
         if held.partial and not is_steady(track, self.now):
             winner = replace(winner, partial=True)
         unrest = min(track.unrest + FALSE_ALARM * bool(track.doubted), MOST_UNREST)
         track = replace(track, votes=votes, reading=winner, rival=None, unrest=unrest)
         return self._seen(self._anchored(track, track.region if keeps_box else sighting.place), winner)
+
+    def _has_the_better_box(self, track: Track, reading: Detection) -> bool:
+        """A line's aligned box is steadier than the locator's, while a decoder's corners are exact."""
+        held = track.reading
+        is_aligned = track.kind == "text" and track.fit.is_alike and track.fit.change < CHANGED
+        has_moved = track.doubted and content(reading) == content(held) and iou(reading.quad, track.quad) <= SAME_BOX
+        has_come_in = held.partial and reaches_edge(held.quad, self.pyramid.size) and not reading.partial
+        return is_aligned and not (has_moved or has_come_in)
 
     def _completed(self, track: Track, sighting: Sighting) -> Track:
         """What was read before is void."""
@@ -138,9 +147,9 @@ class Updating:
         """The reading bears out its motion, or gives it where it has outrun its template."""
         if track.origin is None or track.unseen or self.scene.is_cut:
             return track
-        if iou(reading.quad, track.quad) > 0.5 or cover(track.quad, reading.quad) > 0.7:
+        if iou(reading.quad, track.quad) > SAME_BOX or cover(track.quad, reading.quad) > MOSTLY:
             return replace(track, motion=replace(track.motion, is_known=True))
-        if track.fit.is_alike and cover(track.quad, reading.quad) > 0.3:
+        if track.fit.is_alike and cover(track.quad, reading.quad) > OVERLAP:
             return track
         return replace(track, motion=Motion().measured(track.origin, reading.quad, self.scene.camera, self.now.step))
 

@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from vision_text.core.formats import LINEAR
-from vision_text.core.geometry import axes, cover, quad_of_xyxy, reaches_edge, sides
+from vision_text.core.geometry import cover, quad_of_xyxy, reaches_edge, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection
+from vision_text.tracking.comparison import CHARACTER, Comparison
 from vision_text.tracking.ledger import STEADY
 from vision_text.tracking.motion import centre
-from vision_text.tracking.occlusion import SHIFT, ground_of
-from vision_text.tracking.pieces import GARBLED, GARBLED_SHARE, foreign, is_piece
+from vision_text.tracking.occlusion import SHIFT, Ground, ground_of
+from vision_text.tracking.pieces import GARBLED, GARBLED_SHARE, is_piece
 from vision_text.tracking.states import State
 from vision_text.tracking.track import Track
 from vision_text.tracking.votes import SURE, content, is_respaced
 
 PERSISTENT = 0.5  # seconds after which a rival wins that blur or something in front might also explain
-CHARACTER = 0.5  # heights of a line; about the width of one
+IN_FRAME = 0.97  # the share of a line that may still have all its characters in view
 INTACT = 0.9  # the share of a template's cells that remain where nothing has gone
 
 
@@ -40,25 +41,22 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(track: Track, reading: Detection, pyramid: Pyramid, is_cut: bool) -> Verdict:
-    held, is_alike = track.reading, track.fit.is_alike
+    """The first explanation that fits. `is_cut` says that this frame has nothing in common with the last."""
+    held, is_alike, compared = track.reading, track.fit.is_alike, Comparison(track, reading, pyramid)
+    is_lost_in_cut = is_cut and not is_alike
     if content(reading) == content(held) or (is_alike and is_respaced(reading, held)):
         return Verdict(Meaning.OPINION)
     if reading.text is None:
         return Verdict(Meaning.NOTHING)
-    if held.text is None or _shows_more(track, reading, pyramid):
+    if held.text is None or _shows_more(compared):
         return Verdict(Meaning.MORE)
-    if track.kind == "text" and (is_alike or not is_cut) and (verdict := _if_hidden(track, reading, pyramid)):
+    if track.kind == "text" and not is_lost_in_cut and (verdict := _if_hidden(compared)):
         return verdict
-    if track.unseen or (is_cut and not is_alike):
+    if track.unseen or is_lost_in_cut:
         return Verdict(Meaning.OTHER)
     if track.kind == "code":  # error correction vouches for a reading, but a barcode has none
         return Verdict(Meaning.RIVAL if track.doubted or reading.format not in LINEAR else Meaning.OPINION)
-    is_sure = reading.confidence >= SURE
-    if track.is_altered and (is_sure or not is_alike):
-        return Verdict(Meaning.RIVAL)
-    if track.is_altered or (track.doubted and is_sure) or _shortfall(track, reading) < -CHARACTER:
-        return Verdict(Meaning.RIVAL, STEADY if is_sure or held.confidence < SURE else PERSISTENT)
-    return Verdict(Meaning.OPINION)
+    return _if_in_full_view(compared)
 
 
 def is_crossed(track: Track, quad: np.ndarray, pyramid: Pyramid) -> bool:
@@ -66,74 +64,81 @@ def is_crossed(track: Track, quad: np.ndarray, pyramid: Pyramid) -> bool:
     return track.ground is None or ground_of(pyramid, quad, track.ground).is_crossed(track.ground)
 
 
-def _shows_more(track: Track, reading: Detection, pyramid: Pyramid) -> bool:
-    """Whether the track has only been a part of a line, and what hides the rest has moved."""
-    held, text, ground = track.reading, reading.text or "", track.ground
-    if not (ground and (held.partial or track.told is None)):
+def _shows_more(compared: Comparison) -> bool:
+    """Whether the track has only been a part of a line, and what hid the rest has moved."""
+    track = compared.track
+    if not track.ground or (track.told and not track.reading.partial) or compared.is_less:
         return False
-    is_shorter = reading.partial or _shortfall(track, reading) > CHARACTER
-    has_news = foreign(text, track.text) and _overhang(track, reading) > CHARACTER
-    is_less = is_piece(text, track.text) and is_shorter and not has_news
-    has_slid = abs(centre(track.quad) - centre(held.quad)) > SHIFT * sides(held.quad)[1]
-    is_at_edge = reaches_edge(held.quad, pyramid.size)
-    if is_at_edge and not is_less and (has_slid if track.fit.is_alike else track.told is None):
-        return True
-    if ground.is_open or is_less or (len(text) < len(track.text) and _shortfall(track, reading) > CHARACTER):
-        return False
-    if not track.doubted and abs(_shortfall(track, reading)) < CHARACTER:  # the same pixels, read another way
-        return False
-    if is_piece(track.text, text) or (held.partial and track.told is None and not is_at_edge):
-        return True
-    return ground.has_step and ground_of(pyramid, track.quad, ground).has_shifted(ground)
+    return _has_come_in(compared) or _has_come_out(compared, track.ground)
 
 
-def _if_hidden(track: Track, reading: Detection, pyramid: Pyramid) -> Verdict | None:
+def _has_come_in(compared: Comparison) -> bool:
+    """Over the frame's edge. A new line may come too fast for its template."""
+    track, first = compared.track, compared.track.reading.quad
+    has_slid = abs(centre(track.quad) - centre(first)) > SHIFT * sides(first)[1]
+    return compared.was_at_edge and (has_slid if track.fit.is_alike else track.told is None)
+
+
+def _has_come_out(compared: Comparison, ground: Ground) -> bool:
+    """From behind something."""
+    track = compared.track
+    has_shrunk = len(compared.text) < len(track.text) and compared.shortfall > CHARACTER
+    is_same_view = not track.doubted and abs(compared.shortfall) < CHARACTER
+    if ground.is_open or has_shrunk or is_same_view:
+        return False
+    was_covered = track.reading.partial and track.told is None and not compared.was_at_edge
+    if was_covered or is_piece(track.text, compared.text):
+        return True
+    return ground.has_step and ground_of(compared.pyramid, track.quad, ground).has_shifted(ground)
+
+
+def _if_hidden(compared: Comparison) -> Verdict | None:
     """None where the reading cannot be put down to a part of the line being out of sight."""
-    text = reading.text or ""
-    is_part, strangers = is_piece(text, track.text), foreign(text, track.text)
-    is_part &= track.state is State.COVERED or _is_in_place(track, reading)
-    sticks_out = not track.reading.partial and cover(track.quad, quad_of_xyxy(0, 0, *pyramid.size)) < 0.97
-    if reading.partial and reaches_edge(track.quad, pyramid.size) and (is_part or sticks_out):
+    track = compared.track
+    if _is_leaving(compared):
         return Verdict(Meaning.LESS)
-    if reading.confidence >= SURE and strangers > max(GARBLED, len(text) * GARBLED_SHARE):
+    if compared.is_sure and compared.new_characters > max(GARBLED, GARBLED_SHARE * len(compared.text)):
         return None
-    remains, quad = track.template.remains(pyramid, track.quad)
-    is_recognised = bool(remains or is_part or track.fit.is_alike)
-    if (is_recognised or track.state is State.COVERED) and is_crossed(track, quad, pyramid):
-        if not is_recognised:
-            return Verdict(Meaning.NOTHING)
-        meaning = Meaning.LESS if is_part and not strangers else Meaning.RIVAL
-        is_reworded = reading.confidence >= SURE and strangers > GARBLED
-        return Verdict(meaning, math.inf if is_part else STEADY if is_reworded else PERSISTENT, True, quad)
-    if not is_part:
-        return None
+    remains, quad = track.template.remains(compared.pyramid, track.quad)
+    is_recognised = bool(remains or compared.is_piece or track.fit.is_alike)
+    if (is_recognised or track.state is State.COVERED) and is_crossed(track, quad, compared.pyramid):
+        return _if_covered(compared, quad) if is_recognised else Verdict(Meaning.NOTHING)
+    return _if_shortened(compared, remains, quad) if compared.is_piece else None
+
+
+def _is_leaving(compared: Comparison) -> bool:
+    """Over the frame's edge. Once a whole line sticks out, even a garbled reading is only what is left of it."""
+    track, size = compared.track, compared.pyramid.size
+    sticks_out = not track.reading.partial and cover(track.quad, quad_of_xyxy(0, 0, *size)) < IN_FRAME
+    return compared.reading.partial and reaches_edge(track.quad, size) and (compared.is_piece or sticks_out)
+
+
+def _if_covered(compared: Comparison, quad: np.ndarray) -> Verdict:
+    """A piece never wins against its line, however long it lasts. Other words do, the sooner the more they differ."""
+    if compared.is_piece:
+        return Verdict(Meaning.RIVAL if compared.new_characters else Meaning.LESS, math.inf, True, quad)
+    is_reworded = compared.is_sure and compared.new_characters > GARBLED
+    return Verdict(Meaning.RIVAL, STEADY if is_reworded else PERSISTENT, True, quad)
+
+
+def _if_shortened(compared: Comparison, remains: float, quad: np.ndarray) -> Verdict | None:
+    """A piece, with nothing to be seen in front of the line."""
+    track = compared.track
     if track.told is None and track.doubted and track.ground and track.ground.has_step:  # it has had no clear view
         return Verdict(Meaning.LESS, is_covered=True, quad=quad)
     is_untroubled = not track.doubted and not track.rival
-    if _shortfall(track, reading) > (0.3 if is_untroubled else 1 if remains >= INTACT else math.inf):
+    lost = compared.shortfall / CHARACTER  # one character may fade and leave the template intact
+    if (lost > 1 and is_untroubled) or (lost > 2 and remains >= INTACT):  # only the locator has cut it
         return Verdict(Meaning.LESS, quad=quad)
     # The line has lost a character, unless something of the ground's own colour is passing.
     return Verdict(Meaning.RIVAL, STEADY, quad=quad) if remains else None
 
 
-def _is_in_place(track: Track, piece: Detection) -> bool:
-    """Whether a piece lies where its characters do in the line, unlike a new subtitle that repeats a word."""
-    text, (length, height) = piece.text or "", sides(track.quad)
-    along = axes(track.quad)[0] / max(length, 1)
-    middle = float((piece.quad - track.quad).mean(axis=0) @ along)
-    places = [at for at in range(len(track.text)) if track.text.startswith(text, at)]
-    offsets = (length * ((at + len(text) / 2) / len(track.text) - 0.5) for at in places)
-    return not places or any(abs(abs(offset) - abs(middle)) < height / 2 + length / 10 for offset in offsets)
-
-
-def _overhang(track: Track, reading: Detection) -> float:
-    """By how many of the track's heights the reading goes on beyond one of its ends."""
-    length, height = sides(track.quad)
-    reached = (reading.quad - track.quad.mean(axis=0)) @ axes(track.quad)[0] / max(length, 1)
-    return (float(np.abs(reached).max()) - length / 2) / max(height, 1)
-
-
-def _shortfall(track: Track, reading: Detection) -> float:
-    """By how many of its heights the track's box is the longer."""
-    length, height = sides(track.quad)
-    return (length - sides(reading.quad)[0]) / max(height, 1)
+def _if_in_full_view(compared: Comparison) -> Verdict:
+    """The clearer the change, in the pixels and in the reading, the less its rival has to wait."""
+    track = compared.track
+    if track.is_altered and (compared.is_sure or not track.fit.is_alike):
+        return Verdict(Meaning.RIVAL)
+    if track.is_altered or (track.doubted and compared.is_sure) or compared.shortfall < -CHARACTER:
+        return Verdict(Meaning.RIVAL, STEADY if compared.is_sure or track.reading.confidence < SURE else PERSISTENT)
+    return Verdict(Meaning.OPINION)
