@@ -18,6 +18,8 @@ def train(
     seed: Annotated[int, Option(min=0, help="Fixes every random choice.")] = 0,
     scenes: Annotated[int | None, Option(min=0, metavar="N", help="Synthetic scenes to add.")] = None,
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Networks: steps of training.")] = None,
+    batch_scale: Annotated[int, Option(min=1, metavar="N", help="Networks: batches N times as large.")] = 1,
+    echoes: Annotated[int, Option(min=1, metavar="N", help="Networks: steps that each batch is used for.")] = 1,
     start: Annotated[Path | None, Option(metavar="FILE", help="lines, glance: a network to train further.")] = None,
     positives: Annotated[int | None, Option(min=100, metavar="N", help="Cascades: windows of each class.")] = None,
     stages: Annotated[str | None, Option(metavar="N,N,...", help="Cascades: the trees of each stage.")] = None,
@@ -61,6 +63,8 @@ def train(
             seed,
             scenes,
             steps,
+            batch_scale,
+            echoes,
             start,
             {k: v for k, v in (changes | lists).items() if v is not None},
         )

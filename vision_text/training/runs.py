@@ -14,7 +14,7 @@ from vision_text.training.pool import FAMILIES
 from vision_text.training.recipes import RECIPES, object_recipe, object_window
 from vision_text.training.synthesis import MIXES, close_ups, synthetic_scenes
 
-SCENES = {"text": 2000, "code": 2000, "code-bars": 600, "classic": 2000, "lines": 5000, "confidence": 400}
+SCENES = {"text": 2000, "code": 2000, "code-bars": 600, "classic": 2000, "lines": 200_000, "confidence": 400}
 STEPS = {"lines": 45_000, "glance": 35_000, "scanline": 8000}
 
 
@@ -25,6 +25,8 @@ def train_model(
     seed: int,
     scenes: int | None,
     steps: int | None,
+    batch_scale: int,
+    echoes: int,
     start: Path | None,
     changes: dict[str, Any],
 ) -> None:
@@ -48,28 +50,22 @@ def train_model(
             f"{out.name}.{hashlib.sha256(json.dumps(card).encode() + labels).hexdigest()[:8]}.checkpoint"
         )
 
-    if model == "lines":
-        from vision_text.training.lines import train_lines
-
-        card["steps"] = steps = steps or STEPS[model]
-        train_lines(groups, shares, steps, seed, start, out, checkpoint())
-    elif model == "glance":
-        from vision_text.training.crops import Crops
-        from vision_text.training.glance import train_glance
-        from vision_text.training.teaching import taught
-
-        card["steps"] = steps = steps or STEPS[model]
-        crops = Crops(every_photo, words, [*taught(every_photo)], close_ups(every_photo))
-        train_glance(crops, steps, seed, start, out, checkpoint())
-    elif model == "confidence":
+    if model == "confidence":
         from vision_text.training.confidence import train_confidence
 
         return train_confidence(every_photo, synthetic, seed, out)
-    elif model == "scanline":
-        from vision_text.training.scanline import train_scanline
+    if model in STEPS:
+        from vision_text.training import crops, fitting, glance, lines, scanline, teaching
 
-        card["steps"] = steps = steps or STEPS[model]
-        train_scanline(steps, seed, out, checkpoint())
+        card["steps"] = steps or STEPS[model], batch_scale, echoes
+        run = fitting.Run(steps or STEPS[model], seed, batch_scale, echoes, start, out, checkpoint())
+        if model == "lines":
+            lines.train_lines(photos, synthetic, run)
+        elif model == "glance":
+            taught = [*teaching.taught(every_photo)]
+            glance.train_glance(crops.Crops(every_photo, words, taught, close_ups(every_photo)), run)
+        else:
+            scanline.train_scanline(run)
     else:
         own = [label for photo in every_photo for label in photo.labels if label.kind == model and not label.ignore]
         if model not in RECIPES and not own:

@@ -1,16 +1,17 @@
 """The scanline network, and its training on synthetic profiles."""
 
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from vision_text.reading.codes import scanline
 from vision_text.reading.codes.symbologies import WIDTHS
-from vision_text.training.fitting import fit, schedule
+from vision_text.training.feeding import BATCHES
+from vision_text.training.fitting import Run, fit
 from vision_text.training.networks import Added, layer
 from vision_text.training.synthesis.profiles import LENGTH, Profile, random_profile
 
@@ -42,21 +43,19 @@ class ScanlineNetwork(nn.Module):
         return self.head(self.context(self.edges(lines))).permute(0, 2, 3, 1)[:, 0]
 
 
-def train_scanline(steps: int, seed: int, out: Path, state: Path) -> None:
-    torch.manual_seed(seed)
-    network = ScanlineNetwork().to(memory_format=torch.channels_last)
-
-    def losses_at(step: int) -> Tensor:
-        rng = np.random.default_rng([seed, step])
-        profiles = [random_profile(rng) for _ in range(BATCH)]
+def train_scanline(run: Run) -> None:
+    def batch(rng: Generator) -> tuple[np.ndarray, ...]:
+        profiles = [random_profile(rng) for _ in range(BATCH * run.batch_scale)]
         lines = scanline.standardised(np.stack([profile.grey for profile in profiles]))
-        peaks, names = (torch.from_numpy(np.stack(column)) for column in zip(*map(_targets, profiles), strict=True))
-        logits = network(torch.from_numpy(lines)[:, None, None])
-        centring = functional.binary_cross_entropy_with_logits(logits[..., 0], peaks)
-        named = names != UNNAMED
-        return torch.stack([3 * centring, functional.cross_entropy(logits[named][:, 1:], names[named])])
+        return lines[:, None, None], *(np.stack(column) for column in zip(*map(_targets, profiles), strict=True))
 
-    fit(network, losses_at, schedule(steps, decay_share=0.7), out, state)
+    fit(ScanlineNetwork, lambda rng: [batch(rng) for _ in range(BATCHES)], _losses, run)
+
+
+def _losses(network: ScanlineNetwork, lines: Tensor, peaks: Tensor, names: Tensor) -> Tensor:
+    logits, named = network(lines), names != UNNAMED
+    centring = functional.binary_cross_entropy_with_logits(logits[..., 0], peaks)
+    return torch.stack([3 * centring, functional.cross_entropy(logits[named][:, 1:], names[named])])
 
 
 def _targets(profile: Profile) -> tuple[np.ndarray, np.ndarray]:
