@@ -245,3 +245,11 @@ def test_a_barcode_that_is_read_at_two_heights_is_one_track():
     bars = [Detection("code", "4711", 1.0, shifted(LINE, by), format="Code128") for by in (0, 40j)]
     readings = {Region("code", each.quad): [each] for each in bars}
     assert len(vote(readings, [], Pyramid(VIEW), scene_at(), Memory())[0]) == 1
+
+
+def test_a_strip_of_a_barcode_does_not_move_its_track():
+    track = track_of(Detection("code", "4711", 1.0, LINE, format="Code128"), origin=LINE)
+    strip = replace(track.reading, quad=quad_of_xyxy(232, 190, 408, 198))
+    scene = replace(scene_at(1), shot_start=START)
+    read = Updating(Pyramid(VIEW), scene, Ledger(START, 1)).read(track, sighting(strip))
+    assert np.array_equal(read.quad, LINE) and read.motion.is_at_rest
