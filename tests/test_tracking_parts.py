@@ -20,7 +20,7 @@ from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre, shifted
 from vision_text.tracking.occlusion import ground_of
-from vision_text.tracking.pieces import is_piece
+from vision_text.tracking.pieces import is_part_of, is_piece
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import TRANSITIONS, State
 from vision_text.tracking.template import CHANGED, Fit, Template
@@ -253,3 +253,15 @@ def test_a_strip_of_a_barcode_does_not_move_its_track():
     scene = replace(scene_at(1), shot_start=START)
     read = Updating(Pyramid(VIEW), scene, Ledger(START, 1)).read(track, sighting(strip))
     assert np.array_equal(read.quad, LINE) and read.motion.is_at_rest
+
+
+@pytest.mark.parametrize(("text", "is_a_part"), [("GAT", True), ("EXIT", False)])
+def test_a_piece_belongs_to_its_line_even_if_its_box_has_run_onto_a_passer_by(text, is_a_part):
+    assert is_part_of(line(text, by=-130), track_of(line("GATE 12"))) == is_a_part
+
+
+def test_the_place_of_a_vanished_track_is_searched_again_at_doubling_intervals():
+    vanished = track_of(line("GATE 12"), state=State.MISSING, unseen=scene_at(1).now)
+    still = {at: replace(scene_at(1 + at), shot_start=START) for at in range(1, 10)}
+    still = {at: replace(scene, changed=np.zeros(scene.grey.shape, bool)) for at, scene in still.items()}
+    assert [at for at, scene in still.items() if schedule.search_mask([vanished], (), scene).any()] == [1, 2, 4, 8]

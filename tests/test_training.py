@@ -1,6 +1,8 @@
 import json
+from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -79,6 +81,22 @@ def test_a_network_that_is_trained_further_keeps_what_it_knew(model, folder, her
     cli("train", model, folder, "-o", "new.onnx", "--start", FOLDER / f"{model}.onnx", "--scenes", 8, "--steps", 2)
     glance = {"readers": "glance", "reader_options": {"glance": {"model": "new.onnx"}}}
     assert texts(read(sign("Museum"), **{"model": "new.onnx"} if model == "lines" else glance)) == ["Museum"]
+
+
+@pytest.mark.parametrize("helpers", [0, 2])
+def test_batches_are_echoed_and_go_on_after_an_interruption(helpers, monkeypatch):
+    require(find_spec("torch"), "the train-networks extra")
+    from vision_text.training import feeding
+
+    def fed(done):
+        batches = feeding.batches(lambda rng: [[rng.random(1)] for _ in range(feeding.BATCHES)], 0, 3, done)
+        return [column.item() for (column,) in islice(batches, 900 - done)]
+
+    unbroken = fed(0)
+    monkeypatch.setattr(feeding, "_helpers", lambda: helpers)
+    monkeypatch.setattr(cv2, "setNumThreads", lambda _: None)  # the other tests keep their threads
+    assert fed(170) == unbroken[170:]
+    assert max(Counter(unbroken).values()) == 3 and len(set(unbroken)) == 8 * feeding.BATCHES
 
 
 def test_fitted_confidences_are_used_and_tell_a_clear_line_from_a_blur(folder, here):
