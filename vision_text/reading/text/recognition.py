@@ -29,7 +29,7 @@ from vision_text.reading.text.crops import Crop, closer, line_crop, unstacked
 from vision_text.reading.text.network import CROP_HEIGHT, OTHER, GlanceNetwork
 from vision_text.reading.text.orientation import Line, glimpsed, orient
 
-HOPELESS, HOPELESS_ALONE = 0.3, 0.03  # the chance of being legible below which a line is spared the fitted readers
+HOPELESS, HOPELESS_ALONE = 0.15, 0.03  # the chance of being legible below which a line is spared the fitted readers
 LIKELY, LEAST = 0.5, 0.35  # by default: the confidence that an answer needs, and that of the last fitted reader
 SHORT_WORD = 3  # characters
 PROMISING = 0.6  # the chance of being legible from which a line without a likely reading is read again
