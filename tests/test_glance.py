@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import rotated, sign, system_font, texts
 from vision_text_models import FOLDER
+from vision_text_plugins.rapidocr import _tidied
 
 from vision_text import InputError, Pipeline, UsageError, read
 from vision_text.reading.text.network import _chance, spelling
@@ -46,6 +47,11 @@ def test_small_signs_are_kept(text, pipeline):
 @pytest.mark.parametrize("size", [22, 44])
 def test_a_number_keeps_its_minus(size, pipeline):
     assert texts(pipeline.read(sign("-12.5", size))) == ["-12.5"]
+
+
+@pytest.mark.parametrize(("text", "tidy"), [("Price ￥400（net）", "Price ¥400(net)"), ("价格：￥400",) * 2])
+def test_full_width_signs_stay_only_among_chinese(text, tidy):
+    assert _tidied(text) == tidy
 
 
 def test_small_chinese_is_not_taken_for_a_blur(pipeline):

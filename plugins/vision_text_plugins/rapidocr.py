@@ -6,6 +6,7 @@ handler, and its decoder hides the probabilities that `allow` needs.
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import groupby
@@ -73,8 +74,7 @@ class RapidOcr:
     def __call__(self, crop: np.ndarray) -> Reading | None:
         signs, complete = self._decoded(self._chances(crop))
         text, chance = "".join(sign for sign, _ in signs), complete * math.prod(chance for _, chance in signs)
-        text = re.sub("°?℃", "°C", text)  # it has a sign for both, and tends to read the ring twice
-        return Reading(text, min(1.0, chance)) if text else None
+        return Reading(_tidied(text), min(1.0, chance)) if text else None
 
     def emissions(self, crop: np.ndarray) -> tuple[Sequence[str], np.ndarray]:
         """The alphabet, whose first sign is CTC's blank, and the chance of each sign at each step along the line."""
@@ -118,6 +118,14 @@ class RapidOcr:
             return sign, chance
         substitute = max(self._allowed, key=chances.__getitem__, default=0)
         return self._alphabet[substitute] if chances[substitute] >= PLAUSIBLE else sign, chance
+
+
+def _tidied(text: str) -> str:
+    """The model has several signs for one shape. Full-width ones belong only among Chinese or Japanese."""
+    text = re.sub("°?℃", "°C", text)  # it tends to read the ring twice
+    if any(unicodedata.east_asian_width(sign) == "W" for sign in text):
+        return text
+    return re.sub("[！-～￠-￦]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
 
 
 def bundled_model(task: str) -> Path:

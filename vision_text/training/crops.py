@@ -19,7 +19,7 @@ from vision_text.training.labels import Label, Scene
 from vision_text.training.synthesis.camera import photographed
 from vision_text.training.synthesis.paint import log_uniform, pick
 
-LABELLED_SHARE, TAUGHT_SHARE, EMPTY_SHARE = 0.16, 0.18, 0.02
+LABELLED_SHARE, TAUGHT_SHARE, EMPTY_SHARE = 0.22, 0.22, 0.02
 END_MARGINS, SIDE_MARGINS = (0.2, 0.65), (0.05, 0.29)  # in heights
 OVERRUN_SHARE = 0.45
 LONGEST = 20  # heights

@@ -59,16 +59,16 @@ class GlanceNetwork(nn.Module):
         super().__init__()
         self.strokes = nn.Sequential(
             layer(1, 32, 4, 2),
-            layer(32, 64, 3, 2),
-            Added(layer(64, 64)),
-            layer(64, 128, 3, (2, 1)),
-            Added(layer(128, 128)),
-            layer(128, 256, (3, 1), padding=0),
+            layer(32, 48, 3, 2),
+            Added(layer(48, 48)),
+            layer(48, 96, 3, (2, 1)),
+            Added(layer(96, 96)),
+            layer(96, 192, (3, 1), padding=0),
         )
         self.context = nn.Sequential(
-            *(Added(layer(256, 256, (1, 3), padding=(0, reach), dilation=(1, reach))) for reach in (1, 2, 4, 1))
+            *(Added(layer(192, 192, (1, 3), padding=(0, reach), dilation=(1, reach))) for reach in (1, 2, 4, 1))
         )
-        self.head = nn.Conv2d(256, len(glance.ALPHABET) + len(glance.WAYS), 1)
+        self.head = nn.Conv2d(192, len(glance.ALPHABET) + len(glance.WAYS), 1)
 
     def forward(self, plane: Tensor) -> tuple[Tensor, Tensor]:
         steps = self.head(self.context(self.strokes(plane)))[:, :, 0].transpose(1, 2)
