@@ -72,19 +72,19 @@ class RapidOcr:
                 self._session = session
 
     def __call__(self, crop: np.ndarray) -> Reading | None:
-        signs, complete = self._decoded(self._chances(crop))
+        signs, complete = self._decoded(self._chances(crop, SQUEEZE))
         text, chance = "".join(sign for sign, _ in signs), complete * math.prod(chance for _, chance in signs)
         return Reading(_tidied(text), min(1.0, chance)) if text else None
 
     def emissions(self, crop: np.ndarray) -> tuple[Sequence[str], np.ndarray]:
         """The alphabet, whose first sign is CTC's blank, and the chance of each sign at each step along the line."""
-        chances = self._chances(crop)
+        chances = self._chances(crop, 1)  # few lines come here, and those are the doubtful ones
         chances[:, -1] *= SHYNESS
         return self._alphabet, chances / chances.sum(axis=1, keepdims=True)
 
-    def _chances(self, crop: np.ndarray) -> np.ndarray:
+    def _chances(self, crop: np.ndarray, squeeze: float) -> np.ndarray:
         self.prepare()
-        width = STEP * max(4, round(crop.shape[1] * HEIGHT / crop.shape[0] * SQUEEZE / STEP))
+        width = STEP * max(4, round(crop.shape[1] * HEIGHT / crop.shape[0] * squeeze / STEP))
         pixels = cv2.resize(crop, (width, HEIGHT), interpolation=cv2.INTER_AREA).transpose(2, 0, 1)[None]
         feed = {self._session.get_inputs()[0].name: pixels.astype(np.float32, order="C") / 127.5 - 1}
         return self._session.run(None, feed)[0][0]

@@ -2,12 +2,9 @@
 
 import copy
 import io
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
@@ -36,38 +33,12 @@ def export(network: nn.Module, path: Path) -> None:
     onnx.save(model, path)
 
 
-def quantise(path: Path, samples: Iterable[dict[str, np.ndarray]]) -> None:
-    """Rewrites an exported network for 8 bits, but for its first and last layers. The samples give the ranges."""
-    from onnxruntime import quantization
-
-    quantization.quant_pre_process(path, path, skip_optimization=True, skip_symbolic_shape=True)
-    first, *_, last = (node.name for node in onnx.load(path).graph.node if node.op_type == "Conv")
-    quantization.quantize_static(
-        path,
-        path,
-        SimpleNamespace(get_next=partial(next, iter(samples), None)),
-        op_types_to_quantize=["Conv", "Add", "Relu"],
-        nodes_to_exclude=[first, last],
-        activation_type=quantization.QuantType.QUInt8,
-        per_channel=True,
-        reduce_range=True,  # without VNNI, sums of full 8-bit products saturate
-    )
-
-
-def _kernels_and_biases(path: Path) -> list[list[Tensor]]:
-    graph = onnx.load(path).graph
-    arrays = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in graph.initializer}
-    for node in graph.node:
-        if node.op_type == "DequantizeLinear" and node.input[0] in arrays:
-            integers, scales = arrays[node.input[0]], arrays[node.input[1]]
-            arrays[node.output[0]] = (integers.movedim(0, -1) * scales).movedim(-1, 0)
-    return [[arrays[name] for name in node.input[1:]] for node in graph.node if node.op_type == "Conv"]
-
-
 def start_from(path: Path, network: nn.Module, run_on_samples: Callable[[], object]) -> None:
     """Takes the weights of an exported network. Filters that it lacks stay random, and nothing uses them at first."""
     own_session(path, network.FORMAT)
-    exported = _kernels_and_biases(path)
+    graph = onnx.load(path).graph
+    arrays = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in graph.initializer}
+    exported = [[arrays[name] for name in node.input[1:]] for node in graph.node if node.op_type == "Conv"]
     convolutions = [each for each in network.modules() if isinstance(each, nn.Conv2d)]
     norms = [each for each in network.modules() if isinstance(each, nn.BatchNorm2d)]
     with torch.no_grad():

@@ -1,7 +1,6 @@
 """Training of the glance network."""
 
 from collections.abc import Callable
-from statistics import fmean
 
 import numpy as np
 import torch
@@ -11,7 +10,6 @@ from torch.nn import functional
 
 from vision_text.reading.text.network import HEIGHT, STRETCH, WAYS, Way, indices, plane
 from vision_text.training.crops import Crop
-from vision_text.training.exporting import quantise
 from vision_text.training.feeding import BATCHES
 from vision_text.training.fitting import Run, fit
 from vision_text.training.networks import GlanceNetwork
@@ -20,7 +18,6 @@ from vision_text.training.networks import GlanceNetwork
 OTHER_WAYS = [Way(is_turned=True)] * 6 + [Way(is_mirrored=True)] * 5 + [Way(is_turned=True, is_mirrored=True)] * 3
 UPRIGHT = [Way()] * 82
 HOPELESS = 1.2  # the loss for each character from which a crop counts less
-CALIBRATING = 300  # crops
 
 
 def train_glance(crops: Callable[[int, Generator], list[Crop]], run: Run) -> None:
@@ -33,16 +30,10 @@ def train_glance(crops: Callable[[int, Generator], list[Crop]], run: Run) -> Non
         return [_batch([by_length[at] for at in row], ways) for row in places]
 
     fit(GlanceNetwork, draw, _losses, run)
-    samples = crops(CALIBRATING, np.random.default_rng(run.seed))
-    quantise(run.out, ({"plane": plane(crop.image, _width(crop.aspect))[None, None]} for crop in samples))
-
-
-def _width(aspect: float) -> int:
-    return 8 * max(2, round(aspect * HEIGHT * STRETCH / 8))
 
 
 def _batch(crops: list[Crop], ways: list[Way]) -> tuple[np.ndarray, ...]:
-    width = _width(fmean(crop.aspect for crop in crops))
+    width = 8 * max(2, round(np.mean([crop.aspect for crop in crops]) * HEIGHT * STRETCH / 8))
     planes = np.stack([way.applied(plane(crop.image, width)) for crop, way in zip(crops, ways, strict=True)])
     classes = [WAYS.index(way._replace(is_stacked=crop.is_stacked)) for crop, way in zip(crops, ways, strict=True)]
     spelt = [indices(crop.text) for crop in crops[: ways.count(Way())]]
