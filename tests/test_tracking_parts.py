@@ -253,6 +253,9 @@ def test_a_strip_of_a_barcode_does_not_move_its_track():
     scene = replace(scene_at(1), shot_start=START)
     read = Updating(Pyramid(VIEW), scene, Ledger(START, 1)).read(track, sighting(strip))
     assert np.array_equal(read.quad, LINE) and read.motion.is_at_rest
+    shorter = replace(track.reading, quad=quad_of_xyxy(260, 170, 380, 190))
+    read = Updating(Pyramid(VIEW), scene, Ledger(START, 1)).read(track, sighting(shorter))
+    assert np.array_equal(read.quad, shorter.quad)
 
 
 @pytest.mark.parametrize(("text", "is_a_part"), [("GAT", True), ("EXIT", False)])

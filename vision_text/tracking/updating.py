@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vision_text.core.formats import LINEAR
-from vision_text.core.geometry import cover, iou, reaches_edge
+from vision_text.core.geometry import cover, iou, reaches_edge, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Region
 from vision_text.tracking.association import Sighting
@@ -207,7 +207,8 @@ class Updating:
 def _is_a_strip(reading: Detection, track: Track) -> bool:
     """Any few rows of a barcode can be decoded, and they do not tell where its middle is."""
     is_within = cover(reading.quad, track.quad) > MOSTLY and cover(track.quad, reading.quad) < INTACT
-    return reading.format in LINEAR and track.fit.is_alike and is_within
+    is_as_long = sides(reading.quad)[0] >= INTACT * sides(track.quad)[0]  # else the track's box is too large
+    return reading.format in LINEAR and track.fit.is_alike and is_within and is_as_long
 
 
 def _at(track: Track, quad: np.ndarray) -> Track:
