@@ -154,6 +154,8 @@ class Updating:
             return replace(track, motion=replace(track.motion, is_known=True))
         if track.fit.is_alike and cover(track.quad, reading.quad) > OVERLAP:
             return track
+        if reading.format in LINEAR and cover(reading.quad, track.quad) > MOSTLY:  # its box had taken in a neighbour
+            return track
         return replace(track, motion=Motion().measured(track.origin, reading.quad, self.scene.camera, self.now.step))
 
     def _template(self, region: Region, reading: Detection) -> Template:
