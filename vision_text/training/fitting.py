@@ -71,9 +71,7 @@ def fit(make: Callable[[], nn.Module], draw: Draw, losses_of: Callable[..., Tens
         for part, values in zip(parts, saved, strict=True):
             part.load_state_dict(values)
 
-    means, weights = (
-        [each for each in part.state_dict().values() if each.is_floating_point()] for part in parts[1::-1]
-    )
+    means, weights = _floats(average), _floats(network)
     feed, recent, saved_at = batches(draw, run.seed, run.echoes, step), [], time.monotonic()
     while step < run.steps:
         step += 1
@@ -91,10 +89,13 @@ def fit(make: Callable[[], nn.Module], draw: Draw, losses_of: Callable[..., Tens
         recent.append(losses.detach())
         if time.monotonic() > saved_at + SAVE_EVERY or step == run.steps:
             log.info("step %d of %d, losses %s", step, run.steps, torch.stack(recent).mean(0).cpu().numpy().round(4))
+            export(average, run.out)  # first, so that a run whose checkpoint is complete has its output
             _save(step, parts, run.state)
-            export(average, run.out)
             recent, saved_at = [], time.monotonic()
-    export(average, run.out)
+
+
+def _floats(network: nn.Module) -> list[Tensor]:
+    return [each for each in network.state_dict().values() if each.is_floating_point()]
 
 
 def _save(step: int, parts: Sequence[nn.Module | torch.optim.Optimizer], state: Path) -> None:

@@ -39,7 +39,6 @@ def train_model(
     if not photos and not scenes and model != "scanline":
         raise InputError("there are no labelled pictures to train on")
     synthetic = synthetic_scenes(model if model in MIXES else "text", scenes, seed, every_photo, list(words))
-    groups, shares = mixed(photos, synthetic)
     card = {"model": model, "data": [folder.resolve().name for folder in folders], "seed": seed, "scenes": scenes}
 
     def checkpoint() -> Path:
@@ -57,8 +56,9 @@ def train_model(
     if model in STEPS:
         from vision_text.training import crops, fitting, glance, lines, scanline, teaching
 
-        card["steps"] = steps or STEPS[model], batch_scale, echoes
-        run = fitting.Run(steps or STEPS[model], seed, batch_scale, echoes, start, out, checkpoint())
+        steps = steps or STEPS[model]
+        card["steps"] = steps, batch_scale, echoes
+        run = fitting.Run(steps, seed, batch_scale, echoes, start, out, checkpoint())
         if model == "lines":
             lines.train_lines(photos, synthetic, run)
         elif model == "glance":
@@ -72,5 +72,5 @@ def train_model(
             raise InputError(f"no label has the kind {model!r}")
         recipe = replace(RECIPES.get(model) or object_recipe(model, object_window(own)), **changes)
         card["recipe"] = asdict(recipe)
-        train_cascade(recipe, groups, shares, seed, checkpoint()).save(out, card)
+        train_cascade(recipe, *mixed(photos, synthetic), seed, checkpoint()).save(out, card)
     checkpoint().unlink()
