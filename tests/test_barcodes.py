@@ -13,6 +13,7 @@ from vision_text.core.geometry import cover, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.codes.seeds import MEAN_RUN, seed_at
 from vision_text.reading.codes import symbologies as s
+from vision_text.reading.codes.extent import extent
 from vision_text.reading.codes.payloads import gs1_values
 from vision_text.reading.outcome import gathered
 
@@ -327,3 +328,16 @@ def test_a_matrix_code_is_left_out_where_only_bars_are_wanted():
 def test_levelling_turns_no_blurred_8_into_a_2(index, codes):
     image, _, text = runpy.run_path(str(ROOT / "benchmarks/barcodes.py"))["picture"](index, True)
     assert set(texts(codes.read(image))) <= {text}
+
+
+@pytest.mark.parametrize("rows", [(0, 400), (190, 204), None], ids=["with a fence", "a strip", "not located"])
+def test_a_barcodes_quad_has_its_height_whatever_was_located(rows):
+    bars = code("Parcel-0042", "Code128", 3, quiet=0)[:1].repeat(120, axis=0)
+    width = bars.shape[1]
+    fence = np.random.default_rng(0).integers(0, 256, (1, width // 4 + 50, 1), np.uint8).repeat(4, axis=1)
+    picture = np.array(np.broadcast_to(fence, (400, fence.shape[1], 3)))
+    picture[134:266, 60 : width + 140] = 255
+    picture[140:260, 100 : width + 100] = bars[..., None]
+    located = rows and quad_of_xyxy(80, rows[0], width + 120, rows[1])
+    found = extent(Pyramid(picture), quad_of_xyxy(100, 192, width + 100, 202), located)
+    assert found == pytest.approx(quad_of_xyxy(100, 140, width + 100, 260), abs=7)

@@ -247,17 +247,6 @@ def test_a_barcode_that_is_read_at_two_heights_is_one_track():
     assert len(vote(readings, [], Pyramid(VIEW), scene_at(), Memory())[0]) == 1
 
 
-def test_a_strip_of_a_barcode_does_not_move_its_track():
-    track = track_of(Detection("code", "4711", 1.0, LINE, format="Code128"), origin=LINE)
-    strip = replace(track.reading, quad=quad_of_xyxy(232, 190, 408, 198))
-    scene = replace(scene_at(1), shot_start=START)
-    read = Updating(Pyramid(VIEW), scene, Ledger(START, 1)).read(track, sighting(strip))
-    assert np.array_equal(read.quad, LINE) and read.motion.is_at_rest
-    shorter = replace(track.reading, quad=quad_of_xyxy(260, 170, 380, 190))
-    read = Updating(Pyramid(VIEW), scene, Ledger(START, 1)).read(track, sighting(shorter))
-    assert np.array_equal(read.quad, shorter.quad)
-
-
 @pytest.mark.parametrize(("text", "is_a_part"), [("GAT", True), ("EXIT", False)])
 def test_a_piece_belongs_to_its_line_even_if_its_box_has_run_onto_a_passer_by(text, is_a_part):
     assert is_part_of(line(text, by=-130), track_of(line("GATE 12"))) == is_a_part

@@ -52,6 +52,21 @@ def cut(
     return crop if grey == is_grey else cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
 
 
+def bilinear(quad: np.ndarray, across: np.ndarray, down: np.ndarray) -> list[np.ndarray]:
+    """The x and y at shares of a quad's sides. Unlike a homography, it lets no error in one side stretch an end."""
+    rims = ((a + across * (b - a), d + across * (c - d)) for a, b, c, d in quad.T)
+    return [top + down * (bottom - top) for top, bottom in rims]
+
+
+def rows_of(
+    pyramid: Pyramid, quad: np.ndarray, across: np.ndarray, down: np.ndarray, shrink: float, interpolation: int
+) -> np.ndarray:
+    """A grey row for each share `down` a quad, with a sample at each share `across` it."""
+    level = pyramid.level_for(shrink)
+    x, y = bilinear(quad / np.float32(pyramid.scale(level)) - 0.5, across, down[:, None])
+    return cv2.remap(pyramid.grey[level], x, y, interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+
 def straightened(pyramid: Pyramid, outline: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The line in an outline, upright and straight. Beyond the frame it has the colour of its ground."""
     length, height = extent(outline)

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vision_text.core.formats import LINEAR
-from vision_text.core.geometry import cover, iou, reaches_edge, sides
+from vision_text.core.geometry import cover, iou, reaches_edge
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Region
 from vision_text.tracking.association import Sighting
@@ -19,7 +18,7 @@ from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import Signal, State
 from vision_text.tracking.template import CHANGED, DRIFTED, Fit, Template
 from vision_text.tracking.track import Track
-from vision_text.tracking.verdicts import INTACT, PERSISTENT, Meaning, Verdict, is_crossed, verdict_on
+from vision_text.tracking.verdicts import PERSISTENT, Meaning, Verdict, is_crossed, verdict_on
 from vision_text.tracking.votes import SURE, Votes, content, weight
 
 RECOGNISABLE = 0.3  # the share of a template's cells that no chance matches
@@ -45,8 +44,6 @@ class Updating:
 
     def read(self, track: Track, sighting: Sighting) -> Track | None:
         """None where the reading is of another thing."""
-        if _is_a_strip(sighting.reading, track):
-            sighting = Sighting(track.region, replace(sighting.reading, quad=track.quad))
         verdict = verdict_on(track, sighting.reading, self.pyramid, self.scene.is_cut)
         track = replace(track if verdict.quad is None else _at(track, verdict.quad), read_at=self.now)
         match verdict.meaning:
@@ -154,8 +151,6 @@ class Updating:
             return replace(track, motion=replace(track.motion, is_known=True))
         if track.fit.is_alike and cover(track.quad, reading.quad) > OVERLAP:
             return track
-        if reading.format in LINEAR and cover(reading.quad, track.quad) > MOSTLY:  # its box had taken in a neighbour
-            return track
         return replace(track, motion=Motion().measured(track.origin, reading.quad, self.scene.camera, self.now.step))
 
     def _template(self, region: Region, reading: Detection) -> Template:
@@ -204,13 +199,6 @@ class Updating:
         """Whether something beside a new line has just moved against it, or the line has just come out beside it."""
         has_step = track.told is None and track.ground is not None and track.ground.has_step
         return has_step and track.steady == self.now and not self.scene.is_cut and not is_steady(track, self.now)
-
-
-def _is_a_strip(reading: Detection, track: Track) -> bool:
-    """Any few rows of a barcode can be decoded, and they do not tell where its middle is."""
-    is_within = cover(reading.quad, track.quad) > MOSTLY and cover(track.quad, reading.quad) < INTACT
-    is_as_long = sides(reading.quad)[0] >= INTACT * sides(track.quad)[0]  # else the track's box is too large
-    return reading.format in LINEAR and track.fit.is_alike and is_within and is_as_long
 
 
 def _at(track: Track, quad: np.ndarray) -> Track:

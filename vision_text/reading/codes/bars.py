@@ -5,7 +5,7 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
-from vision_text.core.crops import crop_to_frame, cut
+from vision_text.core.crops import bilinear, crop_to_frame, cut, rows_of
 from vision_text.core.formats import RETAIL
 from vision_text.core.geometry import axes, cover, grown, quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
@@ -90,15 +90,13 @@ class Bars:
         (length, height), extra = sides(self._quad), self._extra
         width, count = min(int((1 + 2 * extra) * length * PITCH / self.module), LONGEST), min(LINES, int(height) + 1)
         depth = int(np.clip(2 * height / count / self.module, 1, 4))
-        level = self._pyramid.level_for(1.3 * self.module / PITCH)
         across = np.linspace(-extra, 1 + extra, 2 * width + 1, dtype=np.float32)[1::2]
-        down = np.linspace(0, 1, 2 * count * depth + 1, dtype=np.float32)[1::2, None]
-        x, y = (_mixed(axis / np.float32(self._pyramid.scale(level)) - 0.5, across, down) for axis in self._quad.T)
-        image = cv2.remap(self._pyramid.grey[level], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        down = np.linspace(0, 1, 2 * count * depth + 1, dtype=np.float32)[1::2]
+        image = rows_of(self._pyramid, self._quad, across, down, 1.3 * self.module / PITCH, cv2.INTER_CUBIC)
 
         def to_frame(corners: np.ndarray) -> np.ndarray:
-            start, stop = (corners[ends, 0].mean() / width * (1 + 2 * extra) - extra for ends in ([0, 3], [1, 2]))
-            return _between(self._quad, start, stop)
+            x, y = corners.T
+            return np.column_stack(bilinear(self._quad, x / width * (1 + 2 * extra) - extra, y / count))
 
         return View(cv2.resize(image, (width, count), interpolation=cv2.INTER_AREA), to_frame, line_spacing=1)
 
@@ -154,26 +152,6 @@ def levelled(lines: np.ndarray, module: float) -> np.ndarray:
     detail = lines - cv2.blur(lines.astype(np.float32), window)
     spread = np.sqrt(cv2.blur(detail * detail, window) + 0.1 * detail.var()) + 1
     return (128 + 60 * detail / spread).clip(0, 255)
-
-
-def spanned(bars: np.ndarray, quad: np.ndarray) -> np.ndarray:
-    """A reader gives only the scan lines that it read. Within the located `bars`, this is their full height."""
-    if cover(quad, bars) < 0.5 or sides(quad)[1] > 0.9 * sides(bars)[1]:
-        return quad
-    ends = transformed((quad[:2] + quad[:1:-1]) / 2, np.linalg.inv(crop_to_frame(bars, (1, 1))))
-    return _between(bars, *ends[:, 0])
-
-
-def _between(bars: np.ndarray, start: float, stop: float) -> np.ndarray:
-    """The bars between two shares of their length. A code that runs backwards is upside down."""
-    across, down = np.array([[start, stop, stop, start], [0, 0, 1, 1] if start < stop else [1, 1, 0, 0]], np.float32)
-    return np.column_stack([_mixed(axis, across, down) for axis in bars.T])
-
-
-def _mixed(corners: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """Bilinear, not projective: an error in the top or bottom edge must not stretch one end of the code."""
-    top, bottom = corners[0] + across * (corners[1] - corners[0]), corners[3] + across * (corners[2] - corners[3])
-    return top + down * (bottom - top)
 
 
 def is_whole(pyramid: Pyramid, reading: Reading, quad: np.ndarray) -> bool:
