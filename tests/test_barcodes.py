@@ -330,8 +330,9 @@ def test_levelling_turns_no_blurred_8_into_a_2(index, codes):
     assert set(texts(codes.read(image))) <= {text}
 
 
+@pytest.mark.parametrize("lean", [0, 0.15])
 @pytest.mark.parametrize("rows", [(0, 400), (190, 204), None], ids=["with a fence", "a strip", "not located"])
-def test_a_barcodes_quad_has_its_height_whatever_was_located(rows):
+def test_a_barcodes_quad_has_its_height_whatever_was_located(rows, lean):
     bars = code("Parcel-0042", "Code128", 3, quiet=0)[:1].repeat(120, axis=0)
     width = bars.shape[1]
     fence = np.random.default_rng(0).integers(0, 256, (1, width // 4 + 50, 1), np.uint8).repeat(4, axis=1)
@@ -339,5 +340,7 @@ def test_a_barcodes_quad_has_its_height_whatever_was_located(rows):
     picture[134:266, 60 : width + 140] = 255
     picture[140:260, 100 : width + 100] = bars[..., None]
     located = rows and quad_of_xyxy(80, rows[0], width + 120, rows[1])
+    if rows:
+        located[:, 0] += lean * (located[:, 1] - 197)
     found = extent(Pyramid(picture), quad_of_xyxy(100, 192, width + 100, 202), located)
     assert found == pytest.approx(quad_of_xyxy(100, 140, width + 100, 260), abs=7)

@@ -43,9 +43,9 @@ class Ledger:
         return self.signal(track, Signal.CONFIRM) if _has_news(track) and _is_ripe(track, self.now) else track
 
     def settle(self, track: Track) -> Track:
-        """Tells what the track says, since it is about to be lost. Only a scrap must have been sure."""
+        """Tells what the track says, since it is about to be lost. A scrap must have been sure, and no lone mark."""
         is_scrap = track.reading.partial or track.reading.text is None or track.votes.misses > 0
-        is_credible = track.votes.lead >= SURE if is_scrap else track.votes.lead > 0
+        is_credible = track.votes.lead >= SURE and len(track.text) != 1 if is_scrap else track.votes.lead > 0
         return self.signal(track, Signal.CONFIRM) if _has_news(track) and is_credible else track
 
     def end(self, track: Track) -> Track:

@@ -9,15 +9,16 @@ from vision_text.core.geometry import cover, sides, transformed
 from vision_text.core.pyramid import Pyramid
 
 SAMPLES, ROWS = 256, 64  # in a length of the code, along it and across it
-SWAY = 8  # samples by which a row may be shifted
-ALIKE = 0.5  # the correlation of two rows of one code
+SWAY = 12  # samples by which a row may be shifted
+ALIKE = 0.6  # the correlation of two rows of one code
 FAINT = 0.7  # of the code's contrast, below which a row counts for less
+MOST_TAPER = 0.15  # of its height, by which its halves may differ; beyond that a corner is hidden
 
 
 def extent(pyramid: Pyramid, read: np.ndarray, located: np.ndarray | None) -> np.ndarray:
-    """The rows that look like those that were `read`.
+    """The rows that look like those that were `read`, followed in each half of the code.
 
-    The `located` bars may be only a strip of the code, or run on into a fence. But they tell best how it leans, and
+    The `located` bars may be only a strip of it, or run on into a fence. But they tell roughly how it leans, and
     that it goes on beyond a scratch.
     """
     band = read
@@ -28,29 +29,37 @@ def extent(pyramid: Pyramid, read: np.ndarray, located: np.ndarray | None) -> np
     if min(length, height) < 1:
         return read
     count = int(ROWS * height / length) + 1
-    borders = np.arange(-ROWS, count + ROWS + 1, dtype=np.float32) / count
     across = (np.arange(-SWAY, SAMPLES + SWAY, dtype=np.float32) + 0.5) / SAMPLES
-    rows = rows_of(pyramid, band, across, (borders[1:] + borders[:-1]) / 2, length / SAMPLES, cv2.INTER_LINEAR)
-    first, last = borders.searchsorted(np.sort(_shares((read[[0, 3]] + read[[1, 2]]) / 2, band)[:, 1]).clip(0, 1))
-    is_alike = _likeness(rows, np.s_[first - 1 : last + 1]) > ALIKE
+    down = (np.arange(-ROWS, count + ROWS, dtype=np.float32) + 0.5) / count
+    rows = rows_of(pyramid, band, across, down, length / SAMPLES, cv2.INTER_LINEAR)
+    detail = cv2.boxFilter(rows, cv2.CV_32F, (3, 1)) - cv2.boxFilter(rows, cv2.CV_32F, (2 * SWAY + 1, 1))
+    first, last = down.searchsorted(np.sort(_shares((read[[0, 3]] + read[[1, 2]]) / 2, band)[:, 1]).clip(0, 1))
+    halves = detail[:, : -SAMPLES // 2], detail[:, SAMPLES // 2 :]
+    spans, leans = zip(*(_followed(half, range(first, max(last, first + 1))) for half in halves), strict=True)
+    borders = np.transpose(spans)
+    if np.ptp(heights := borders[1] - borders[0]) > MOST_TAPER * heights.max():
+        borders[:] = [[borders[0].min()], [borders[1].max()]]
+    shifts = (borders - (first + last) / 2) * leans / SAMPLES
+    x, y = bilinear(band, shifts + np.array((0.25, 0.75)), (borders - ROWS) / count)
+    middle_half = np.column_stack([x.ravel(), y.ravel()])[[0, 1, 3, 2]]
+    return _part(middle_half, (-0.5, 1.5), (0, 1))
+
+
+def _followed(rows: np.ndarray, read: range) -> tuple[tuple[int, int], float]:
+    """The borders of the rows that are like the most typical one that was read, and their shift in samples a row."""
+    own = rows[read.start : read.stop, SWAY:-SWAY]
+    profile = own[(np.sign(own) @ np.sign(own).mean(axis=0)).argmax()]
+    products = rows @ sliding_window_view(np.pad(profile, 2 * SWAY), rows.shape[1])[::-1].T.copy()
+    contrast = np.linalg.norm(profile) + 1
+    likeness = products.max(axis=1) / (contrast * np.linalg.norm(rows[:, SWAY:-SWAY], axis=1).clip(FAINT * contrast))
+    is_alike = cv2.morphologyEx(likeness, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8)).ravel() > ALIKE  # not by chance
     inside = ROWS + np.flatnonzero(is_alike[ROWS:-ROWS])
-    if not len(inside):
-        return band
+    if len(inside) < 2:
+        return (ROWS, len(rows) - ROWS), 0.0
     breaks = np.flatnonzero(np.pad(~is_alike, 1, constant_values=True))  # each is one more than its row
     top, bottom = breaks[breaks <= inside[0]][-1], breaks[breaks > inside[-1]][0] - 1
-    return _part(band, (0, 1), (borders[top], borders[bottom]))
-
-
-def _likeness(rows: np.ndarray, read: slice) -> np.ndarray:
-    """Of each row to the mean of those that were read, at its best shift."""
-    detail = cv2.boxFilter(rows, cv2.CV_32F, (3, 1)) - cv2.boxFilter(rows, cv2.CV_32F, (3 * SWAY + 1, 1))
-    profile = detail[read, SWAY:-SWAY].mean(axis=0)
-    shifted = sliding_window_view(np.pad(profile, 2 * SWAY), detail.shape[1]).copy()
-    contrast = np.linalg.norm(profile) + 1
-    contrasts = np.linalg.norm(detail[:, SWAY:-SWAY], axis=1).clip(FAINT * contrast)
-    likeness = (detail @ shifted.T).max(axis=1) / (contrast * contrasts)
-    # A row or two may be alike by chance.
-    return cv2.morphologyEx(likeness, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8)).ravel()
+    alike = top + np.flatnonzero(is_alike[top:bottom])
+    return (top, bottom), np.polyfit(alike, products[alike].argmax(axis=1), 1)[0]
 
 
 def _shares(points: np.ndarray, quad: np.ndarray) -> np.ndarray:
