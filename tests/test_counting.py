@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from scenes import SIZE, WALL, belt, code_label, counted, each_once, label, passer_by, pasted, shaken, watch
 
+from vision_text import stage
+
 FIRST, COUNT = map(int, os.environ.get("VISION_TEXT_SEEDS", "0,4").split(","))
 seeds = pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 
@@ -81,3 +83,23 @@ def test_whatever_shows_for_one_frame_is_found(seed):
     results, events = filmed(rng, [*frames, WALL])
     assert counted(events) == each_once(texts)
     assert [found.text for result in results for found in result.detections] == texts
+
+
+def test_a_parcel_that_is_followed_is_not_searched_again_until_its_label_changes():
+    searches = []
+
+    @stage(takes="search")
+    def tap(search):
+        searches.append(search)
+
+    plain = cv2.copyMakeBorder(code_label("4711"), 0, 50, 40, 40, cv2.BORDER_CONSTANT, value=(255,) * 3)
+    stamped = pasted(plain, label("PAID"), complex(plain.shape[1] / 2, len(plain) - 30))
+    frames = [WALL, *(pasted(WALL, plain if at < 7 else stamped, complex(100 + 50 * at, 180)) for at in range(8))]
+    results, _ = watch(frames, stages=[tap])
+    assert [search.any() for search in searches[-3:]] == [False, False, True]
+    assert {found.text for found in results[-1].detections} == {"4711", "PAID"}
+
+
+def test_a_blinking_sign_is_found_each_time_that_it_comes_back():
+    lit = pasted(WALL, label("OPEN 24"), 320 + 180j)
+    assert counted(watch(([lit] * 3 + [WALL] * 20) * 3, only="text")[1]) == each_once(["OPEN 24"] * 3)

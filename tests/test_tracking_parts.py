@@ -20,7 +20,7 @@ from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre, shifted
 from vision_text.tracking.occlusion import ground_of
-from vision_text.tracking.pieces import is_part_of, is_piece
+from vision_text.tracking.pieces import is_part_of, is_piece, unfinished
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import TRANSITIONS, State
 from vision_text.tracking.template import CHANGED, Fit, Template
@@ -112,9 +112,24 @@ def test_votes_add_up_confidences():
     assert votes.missed().missed().missed().lead < 0
 
 
-def test_doubts_of_a_lone_character_do_not_add_up():
-    votes = Votes(START, (line("A", 0.8),) * 6)
-    assert (votes.lead, votes.plus(line("A", 0.95)).lead) == (0, 0.95)
+@pytest.mark.parametrize("text", ["A", "000"])
+def test_doubts_of_what_may_be_ornaments_do_not_add_up(text):
+    votes = Votes(START, (line(text, 0.8),) * 6)
+    assert (votes.lead, votes.plus(line(text, 0.95)).lead) == (0, 0.95)
+
+
+@pytest.mark.parametrize(("text", "events"), [("1", []), ("12", ["appeared", "left"])])
+def test_a_cut_mark_that_leaves_is_not_announced(text, events):
+    ledger = Ledger(START, 1)
+    ledger.end(track_of(line(text, partial=True)))
+    assert [event.type for event in ledger.events] == events
+
+
+def test_the_words_behind_a_moving_piece_wait_for_it():
+    piece = track_of(line("rose on", partial=True), told=line("rose"), motion=Motion(-120, -120, is_known=True))
+    near, next_to_it, apart = (track_of(line("at", by=by)) for by in (190, 380, 700))
+    assert unfinished([apart, next_to_it, near, piece]) == [near, next_to_it]
+    assert unfinished([near, replace(piece, motion=Motion())]) == []
 
 
 def test_a_whole_reading_voids_partial_ones():
@@ -178,6 +193,14 @@ def test_a_slow_fade_is_noticed_while_something_else_moves():
         if index and scene.changed[30:70, 40:110].any():
             return
     pytest.fail("it was never noticed")
+
+
+def test_what_a_passer_by_uncovers_is_new_only_where_something_was_read():
+    scene = Scene.first(START, Pyramid(VIEW)).holding([LINE])
+    for index, image in enumerate([pasted(VIEW, np.zeros((400, 100, 3), np.uint8), 320 + 180j), VIEW], 1):
+        scene = scene.next(Frame(image, index / 30), Pyramid(image))
+    assert scene.changed.any() and not (scene.changed & ~scene.mask_of([LINE])).any()
+    assert scene.is_background(shifted(LINE, 100j)) and not scene.is_background(LINE)
 
 
 def test_a_template_follows_its_line_and_not_a_shadow():

@@ -8,13 +8,13 @@ import numpy as np
 
 from vision_text.core.crops import on_pixel_centres
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import quad_of_xyxy, transformed
+from vision_text.core.geometry import grown, quad_of_xyxy, sides, transformed
 from vision_text.core.pyramid import Pyramid
+from vision_text.tracking.background import NOTICEABLE, Background
 from vision_text.tracking.clock import Moment
 
 FIRST_SWEEP, MOVING_SWEEP, STILL_SWEEP = 0.4, 1.6, 3.2  # seconds between searches of the whole frame
 WORKING_SIDE = 240  # the least long side of the level on which the scene is watched
-NOTICEABLE = 10  # grey levels
 # In motion, which is never known exactly: more grey levels, a share of the local contrast, and pixels along the edge.
 SLACK, SLACK_SHARE, RIM = 4, 0.5, 2
 SPECK = 5  # pixels
@@ -41,12 +41,14 @@ class Scene:
     now: Moment
     size: tuple[int, int]
     grey: np.ndarray  # on the working level, like the fields below but for `camera` and `pose`
+    before: np.ndarray  # the last frame's
     scale: float  # from there to the frame
     reference: Reference
     shot_start: Moment
     swept: Moment  # when the whole frame was last searched
     camera: np.ndarray  # the homography from the frame before, in the frame's pixels
     pose: np.ndarray  # and from the shot's first frame
+    background: Background | None = None  # None from when the camera moves until after the next sweep
     changed: np.ndarray | None = None  # a mask, or None where the whole frame is to be searched
     has_stirred: bool = False  # since the last sweep
 
@@ -63,7 +65,8 @@ class Scene:
     def first(cls, now: Moment, pyramid: Pyramid) -> "Scene":
         level = pyramid.level_for(max(pyramid.size) / WORKING_SIDE)
         grey = cv2.GaussianBlur(pyramid.grey[level], (3, 3), 0)  # aliasing would pass for change
-        return cls(now, pyramid.size, grey, pyramid.scale(level), Reference(grey), now, now, STILL, STILL)
+        scale = pyramid.scale(level)
+        return cls(now, pyramid.size, grey, grey, scale, Reference(grey), now, now, STILL, STILL)
 
     def next(self, frame: Frame, pyramid: Pyramid) -> "Scene":
         fresh = Scene.first(self.now.next(frame), pyramid)
@@ -74,12 +77,43 @@ class Scene:
             return fresh
         motion = STILL if motion is None else motion
         camera = np.diag([self.scale, self.scale, 1]) @ motion @ np.diag([1 / self.scale, 1 / self.scale, 1])
-        scene = replace(fresh, shot_start=self.shot_start, camera=camera, pose=camera @ self.pose)
+        scene = replace(fresh, before=self.grey, shot_start=self.shot_start, camera=camera, pose=camera @ self.pose)
+        background = self._background() if motion is STILL else None
         if self._is_sweep_due(fresh):
-            return scene
+            return replace(scene, background=background and background.renewed(fresh.grey))
         changed, reference = _changes(self.reference.moved(motion), fresh.grey)
         has_stirred = self.has_stirred or bool(changed.any()) or motion is not STILL
-        return replace(scene, reference=reference, swept=self.swept, changed=changed, has_stirred=has_stirred)
+        if background and changed.any():
+            changed &= background.foreground(fresh.grey)
+        scene = replace(scene, reference=reference, swept=self.swept, background=background)
+        return replace(scene, changed=changed, has_stirred=has_stirred)
+
+    def holding(self, quads: list[np.ndarray]) -> "Scene":
+        """With things that rest in these places, and are no background."""
+        background = self._background()
+        return replace(self, background=background.without(self.mask_of(quads))) if background and quads else self
+
+    def _background(self) -> Background | None:
+        return self.background or (Background.of(self.grey) if self.changed is None else None)
+
+    def is_background(self, quad: np.ndarray) -> bool:
+        """Whether it shows only what has been searched. Something may be passing at its rim."""
+        if self.background is None:
+            return False
+        inside = grown(quad, *(-min(RIM * self.scale, side / 3) for side in sides(quad)))
+        return not self.background.foreground(self.grey)[self.mask_of([inside])].any()
+
+    def mask_of(self, quads: list[np.ndarray]) -> np.ndarray:
+        mask = np.zeros_like(self.grey)
+        for quad in quads:
+            cv2.fillConvexPoly(mask, np.rint(quad / self.scale).astype(np.int32), (1,))
+        return mask.view(bool)
+
+    def carried(self, shift: complex) -> np.ndarray:
+        """A mask of what the last frame showed too, if it has been shifted by so many of the frame's pixels."""
+        motion = np.array([[1, 0, shift.real / self.scale], [0, 1, shift.imag / self.scale], [0, 0, 1]])
+        explained = _explained(Reference(self.before, motion), self.grey, SLACK_SHARE)
+        return (cv2.absdiff(explained, self.grey) <= NOTICEABLE + SLACK) & ~_entered(motion, self.grey)
 
     def _is_sweep_due(self, fresh: "Scene") -> bool:
         """Sweeps find what only a sharper frame shows. One comes soon after a cut, once focus and light settle."""
@@ -131,8 +165,8 @@ def _changes(reference: Reference, now: np.ndarray) -> tuple[np.ndarray, Referen
     slack, pan = min(1, 2 * _travel(reference.motion, now)), reference.pan
     explained = _explained(reference, now, slack * SLACK_SHARE)
     changed = cv2.absdiff(explained, now) > round(NOTICEABLE + slack * SLACK)
-    if slack == 1:  # specks are too small to be read
-        changed &= cv2.boxFilter(changed.view(np.uint8), -1, (5, 5), normalize=False) >= SPECK
+    if slack == 1:
+        changed = despeckled(changed)
     entered, brought = _entered(pan, now), np.zeros_like(changed)
     if _travel(pan, now) >= PAN:  # its detail, with the rest of whatever that may complete
         detail = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, NEIGHBOURS) * entered
@@ -144,6 +178,11 @@ def _changes(reference: Reference, now: np.ndarray) -> tuple[np.ndarray, Referen
     # What stands still in the frame is not new either: the motion may be that of a large thing, not the camera's.
     changed &= ~entered & (cv2.absdiff(reference.grey, now) > NOTICEABLE)
     return changed | brought, Reference(grey, STILL, pan)
+
+
+def despeckled(mask: np.ndarray) -> np.ndarray:
+    """Motion leaves specks, which are too small to be read."""
+    return mask & (cv2.boxFilter(mask.view(np.uint8), -1, (5, 5), normalize=False) >= SPECK)
 
 
 def _explained(reference: Reference, now: np.ndarray, share: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Where to search and what to read. Whatever is new is searched and read at once; only second opinions wait."""
 
+from collections import defaultdict
 from enum import Enum, auto
 
 import cv2
@@ -11,8 +12,9 @@ from vision_text.core.result import Region
 from vision_text.tracking.blanks import Blank, Blanks
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.memory import Memory
-from vision_text.tracking.places import MOSTLY, OVERLAP, SAME_BOX, Places
-from vision_text.tracking.scene import Scene
+from vision_text.tracking.motion import centre
+from vision_text.tracking.places import MOSTLY, OVERLAP, SAME_BOX, Places, is_lone
+from vision_text.tracking.scene import Scene, despeckled
 from vision_text.tracking.states import State
 from vision_text.tracking.template import DRIFTED, SAME_VIEW, Fit
 from vision_text.tracking.track import Track
@@ -25,6 +27,7 @@ HALF_SEEN, LIKELY = 0.3, 0.5  # the scores of what may be a part of a code, and 
 STIRRED = 0.15  # the share of its place that must change for another search
 # Heights by which a box is longer than its track's. A little is more often an edge than a character, and can wait.
 LONGER, FAR_LONGER = 0.3, 0.8
+CARRIER = 100  # pixels around a track
 CLOSER, SHARPER = 1.4, 0.3  # a view that is worth another reading
 
 
@@ -97,11 +100,10 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
     mask, cell = np.zeros_like(scene.grey[::BLOCK, ::BLOCK], order="C"), scene.scale * BLOCK
     quads = [track.quad for track in tracks if need_of(track, scene) is Need.SEARCH]
     if scene.changed.any():
-        unwatched = np.ones_like(scene.grey)
-        for track in tracks:
-            if _is_accounted_for(track, scene.now) and track.reading.text is not None:
-                cv2.fillConvexPoly(unwatched, np.rint(track.quad / scene.scale).astype(np.int32), (0,))
-        near = cv2.dilate(scene.changed.view(np.uint8) & unwatched, np.ones((2 * BLOCK + 1,) * 2, np.uint8))
+        watched = [track for track in tracks if _is_accounted_for(track, scene.now) and track.reading.text is not None]
+        unwatched = ~scene.mask_of([track.quad for track in watched])
+        new = _not_carried(scene.changed, watched, scene) & unwatched
+        near = cv2.dilate(new.view(np.uint8), np.ones((2 * BLOCK + 1,) * 2, np.uint8))
         mask[:] = (near & unwatched)[::BLOCK, ::BLOCK]
     quads += [track.quad for track in tracks if _is_looked_for(track, scene)]
     # An undecoded code is often the part of one that has come into view so far, by its own motion or the camera's.
@@ -117,11 +119,29 @@ def search_mask(tracks: list[Track], blanks: tuple[Blank, ...], scene: Scene) ->
     return mask.view(bool)
 
 
+def _not_carried(changed: np.ndarray, tracks: list[Track], scene: Scene) -> np.ndarray:
+    """What moves along with a track, as its parcel does, has been searched."""
+    places = defaultdict(list)  # by their shift
+    for track in tracks:
+        if not (track.motion.is_at_rest or track.origin is None or _is_another_try(track.held_since, scene.now)):
+            shift = np.rint(centre(track.quad) - centre(track.origin))
+            places[shift].append(grown(track.quad, CARRIER, CARRIER))
+    for shift, quads in places.items():
+        if (changed & (around := scene.mask_of(quads))).any():
+            changed = np.where(around, despeckled(changed & ~scene.carried(shift)), changed)
+    return changed
+
+
 def _is_looked_for(track: Track, scene: Scene) -> bool:
-    """The locator may miss on one frame what has replaced a track, so it tries again after 1, 2, 4 ... frames."""
+    """Whether something may have replaced it."""
     if track.state is not State.MISSING or track.unseen is None or track.unseen.number <= scene.shot_start.number:
         return False
-    return (scene.now.number - track.unseen.number).bit_count() == 1
+    return _is_another_try(track.unseen, scene.now)
+
+
+def _is_another_try(start: Moment, now: Moment) -> bool:
+    """The locator may miss a thing on one frame, so it looks again after 1, 2, 4 ... frames."""
+    return (now.number - start.number).bit_count() == 1
 
 
 def is_searched(quads: list[np.ndarray], mask: np.ndarray | None, scene: Scene) -> bool:
@@ -143,6 +163,7 @@ def to_read(regions: list[Region], tracks: list[Track], pyramid: Pyramid, scene:
     for region in regions:
         near = places.at(region.quad, region.kind)
         is_known = _is_tracked(region, near, scene.now) or _lies_on_a_code(region, places)
+        is_known = is_known or (not near and _is_searched_enough(region, scene))
         if not is_known and not _is_still_blank(region, blanks, pyramid, scene.now):
             pending.append(region)
             needs = {track: need for track, need in needs.items() if not _stands_for(region, track, near)}
@@ -152,6 +173,12 @@ def to_read(regions: list[Region], tracks: list[Track], pyramid: Pyramid, scene:
     due_first = sorted((t for t in needs if t.fit.is_alike and t.state is not State.COVERED), key=lambda t: t.read_at)
     opinions = [track for track in due_first if needs[track] is Need.OPINION]
     return pending + [track.region for track in due_first if track not in opinions[SECOND_OPINIONS:]]
+
+
+def _is_searched_enough(region: Region, scene: Scene) -> bool:
+    """Sweeps try the background again, except for a large lone character: sooner or later a window passes for one."""
+    is_spared = is_lone(region) and sides(region.quad)[1] > BLOCK * scene.scale
+    return (scene.changed is not None or is_spared) and scene.is_background(region.quad)
 
 
 def _is_fresh_box(region: Region, track: Track) -> bool:

@@ -15,7 +15,7 @@ from vision_text.tracking.following import followed
 from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre
-from vision_text.tracking.pieces import is_absorbed, is_part_of, is_repeat, may_go_on
+from vision_text.tracking.pieces import is_absorbed, is_part_of, is_repeat, unfinished
 from vision_text.tracking.places import OVERLAP, SAME_BOX, Places
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.schedule import search_mask
@@ -26,7 +26,8 @@ from vision_text.tracking.updating import Updating
 
 def follow(frame: Frame, pyramid: Pyramid, past: Memory) -> tuple[list[Track], np.ndarray | None, Scene]:
     """Moves the tracks to this frame, and says where to search. None outlives a change of the frame's size."""
-    scene = past.scene.next(frame, pyramid) if past.scene else Scene.first(Moment(frame.time), pyramid)
+    resting = [track.quad for track in past.tracks if track.motion.is_at_rest]
+    scene = past.scene.holding(resting).next(frame, pyramid) if past.scene else Scene.first(Moment(frame.time), pyramid)
     tracks = followed(list(past.tracks), pyramid, scene) if past.scene and past.scene.size == scene.size else []
     return tracks, search_mask(tracks, past.blanks, scene), scene
 
@@ -43,14 +44,14 @@ def vote(
     empty = [region for region, found in readings.items() if not found]
     updated = _updated(tracks, sightings, empty, Updating(pyramid, scene, ledger))
     places, alive = Places(updated if sightings else ()), []
-    entering = [t.quad for t in updated if t.kind == "text" and t.reading.partial and t.told is None]
+    waiting = unfinished(updated)
     for track in updated:
         if sightings and is_absorbed(track, places, scene.now):
             ledger.signal(track, Signal.END)
         elif _has_left(track, scene):
             ledger.end(track)
         elif track.state is not State.GONE:
-            alive.append(track if may_go_on(track, entering) else ledger.announce(track))
+            alive.append(track if track in waiting else ledger.announce(track))
     blanks = Blanks(past.blanks, scene).plus(_vacant(empty, alive), pyramid) if empty else past.blanks
     shown = [track.shown for track in alive if track.shown]
     return shown, ledger.events, Memory(scene, tuple(alive), blanks, ledger.last_id)

@@ -127,14 +127,15 @@ class Updating:
         return self._seen(replace(track, reading=reading), reading)
 
     def _contested(self, track: Track, sighting: Sighting, verdict: Verdict) -> Track:
-        """Until a rival has won, what it says is shown but not announced."""
+        """Until a rival has won, what it says is not announced, and is shown only if the pixels have changed."""
         reading = sighting.reading
         rival = track.rival.plus(reading) if track.rival else Votes(self.now, (reading,))
         is_sure = weight(reading) >= SURE
         has_votes = is_sure or (content(reading) == content(rival.leader) and rival.lead >= SURE)
         if not (has_votes and self.now.since(rival.since) >= verdict.wait):
             is_early = rival.since == self.now and (verdict.is_covered or not is_sure)
-            return self._seen(replace(track, rival=rival), track.reading if is_early else reading, verdict.is_covered)
+            shown = track.reading if is_early or not track.doubted else reading
+            return self._seen(replace(track, rival=rival), shown, verdict.is_covered)
         is_longer = not track.doubted and len(reading.text or "") > len(track.text)
         is_correction = track.kind == "text" and not track.is_altered and (is_longer or track.reading.confidence < SURE)
         agreeing = tuple(ballot for ballot in rival.ballots if content(ballot) == content(reading))

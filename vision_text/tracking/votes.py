@@ -26,8 +26,8 @@ def is_respaced(one: Detection, other: Detection) -> bool:
 
 def weight(reading: Detection) -> float:
     """Its confidence. A barcode's check is weak, and so is a locator's word alone, so those need a second."""
-    if reading.kind == "text" and len(reading.text or "") == 1 and reading.confidence < SURE:
-        return 0  # an ornament looks like a character on every frame, so such doubts do not add up
+    if reading.kind == "text" and len(set(reading.text or "")) == 1 and reading.confidence < SURE:
+        return 0  # an ornament, or a row of them, looks like a character on every frame, so such doubts do not add up
     return reading.confidence / 2 if reading.format in LINEAR or reading.text is None else reading.confidence
 
 
