@@ -20,7 +20,7 @@ from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre, shifted
 from vision_text.tracking.occlusion import ground_of
-from vision_text.tracking.pieces import is_part_of, is_piece, unfinished
+from vision_text.tracking.pieces import is_part_of, is_piece
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.states import TRANSITIONS, State
 from vision_text.tracking.template import CHANGED, Fit, Template
@@ -125,13 +125,6 @@ def test_a_cut_mark_that_leaves_is_not_announced(text, events):
     assert [event.type for event in ledger.events] == events
 
 
-def test_the_words_behind_a_moving_piece_wait_for_it():
-    piece = track_of(line("rose on", partial=True), told=line("rose"), motion=Motion(-120, -120, is_known=True))
-    near, next_to_it, apart = (track_of(line("at", by=by)) for by in (190, 380, 700))
-    assert unfinished([apart, next_to_it, near, piece]) == [near, next_to_it]
-    assert unfinished([near, replace(piece, motion=Motion())]) == []
-
-
 def test_a_whole_reading_voids_partial_ones():
     votes = Votes(START, (line("PART 47", partial=True),) * 5).plus(line("PART 4711", 0.6))
     assert votes.leader.text == "PART 4711"
@@ -154,6 +147,12 @@ def test_all_that_is_new_is_read_and_nothing_that_is_known():
 def test_a_line_that_has_grown_is_read():
     longer = Region("text", quad_of_xyxy(232, 162, 450, 198))
     assert pending([longer], [track_of(line("GATE 12"))]) == [longer]
+
+
+def test_what_has_left_the_frame_does_not_account_for_the_new_words_of_a_ticker():
+    ticker = track_of(Detection("text", "Markets rose on", 0.99, quad_of_xyxy(-200, 162, 440, 198), partial=True))
+    in_view = Region("text", quad_of_xyxy(0, 162, 640, 198))
+    assert pending([in_view], [ticker]) == [in_view]
 
 
 def test_pauses_between_second_opinions_double():

@@ -87,6 +87,11 @@ def cover(part: np.ndarray, by: np.ndarray) -> float:
     return shared_area(part, by) / max(area(part), 1e-6)
 
 
+def in_frame(quad: np.ndarray, size: tuple[int, int]) -> float:
+    """The share of a quad that a frame of this size shows."""
+    return cover(quad, quad_of_xyxy(0, 0, *size))
+
+
 def reaches_edge(line: np.ndarray, size: tuple[int, int], gap: float = 0.8) -> bool:
     """Whether a frame of this size may hide a part of the line: a top, a bottom, or a word `gap` heights beyond."""
     height = sides(line)[1]

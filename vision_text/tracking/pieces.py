@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import chain
 
 import numpy as np
 
@@ -45,19 +44,12 @@ def is_repeat(reading: Detection, track: Track) -> bool:
     return max(cover(track.quad, reading.quad), cover(reading.quad, track.quad)) > OVERLAP
 
 
-def unfinished(tracks: Sequence[Track]) -> list[Track]:
-    """The new lines that may turn out to be only words of one that is still coming into view."""
-    lines = [track for track in tracks if track.kind == "text"]
-    pieces = [line for line in lines if line.reading.partial and not (line.told and line.motion.is_at_rest)]
-    new, words = [line for line in lines if not (line.told or line.reading.partial)], list[Track]()
-    for piece in chain(pieces, words):  # which grow, word by word
-        words += [line for line in new if line not in words and _is_next_word(piece.quad, line.quad)]
-    return words
-
-
-def _is_next_word(word: np.ndarray, line: np.ndarray) -> bool:
-    height = sides(line)[1]
-    return cover(word, grown(line, WORD_GAP * height, -ROW_INSET * height)) > 0
+def may_go_on(track: Track, entering: Sequence[np.ndarray]) -> bool:
+    """Whether a piece that is still coming into view may turn out to be the next word of a new line."""
+    if track.told or track.reading.partial or track.kind != "text":
+        return False
+    height = sides(track.quad)[1]
+    return any(cover(quad, grown(track.quad, WORD_GAP * height, -ROW_INSET * height)) for quad in entering)
 
 
 def is_absorbed(track: Track, others: Places, now: Moment) -> bool:

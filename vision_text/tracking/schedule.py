@@ -6,7 +6,7 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from vision_text.core.geometry import area, cover, grown, iou, is_on_code, reaches_edge, sides, xyxy_of
+from vision_text.core.geometry import area, cover, grown, in_frame, iou, is_on_code, reaches_edge, sides, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.tracking.blanks import Blank, Blanks
@@ -162,7 +162,7 @@ def to_read(regions: list[Region], tracks: list[Track], pyramid: Pyramid, scene:
     places, blanks, pending = Places(tracks), Blanks(past.blanks, scene), []
     for region in regions:
         near = places.at(region.quad, region.kind)
-        is_known = _is_tracked(region, near, scene.now) or _lies_on_a_code(region, places)
+        is_known = _is_tracked(region, near, scene) or _lies_on_a_code(region, places)
         is_known = is_known or (not near and _is_searched_enough(region, scene))
         if not is_known and not _is_still_blank(region, blanks, pyramid, scene.now):
             pending.append(region)
@@ -195,8 +195,9 @@ def _lies_on_a_code(region: Region, places: Places) -> bool:
     return any(code.text and code.fit.is_alike and is_on_code(region.quad, code.quad) for code in codes)
 
 
-def _is_tracked(region: Region, near: dict[Track, float], now: Moment) -> bool:
+def _is_tracked(region: Region, near: dict[Track, float], scene: Scene) -> bool:
     """Whether it holds no more than tracks whose pixels still show what was read."""
+    now = scene.now
     known = {track: shared for track, shared in near.items() if _is_accounted_for(track, now) and not track.rival}
     if sum(known.values()) <= OVERLAP * area(region.quad):
         return False
@@ -204,7 +205,8 @@ def _is_tracked(region: Region, near: dict[Track, float], now: Moment) -> bool:
     if region.kind != "text":
         return bool(track.text) or cover(region.quad, track.quad) >= MOSTLY
     length, height = sides(region.quad)
-    excess = (length - sum(sides(each.quad)[0] for each in known)) / height - (len(known) - 1)
+    in_view = sum(sides(each.quad)[0] * in_frame(each.quad, scene.size) for each in known)
+    excess = (length * in_frame(region.quad, scene.size) - in_view) / height - (len(known) - 1)
     return excess <= (LONGER if _is_time(track, track.votes.since, now) else FAR_LONGER)
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from vision_text.core.crops import crop_to_frame, cut, pixel_size
-from vision_text.core.geometry import area, axes, cover, grown, quad_of_xyxy, sides, transformed
+from vision_text.core.geometry import area, axes, grown, in_frame, quad_of_xyxy, sides, transformed
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Region
 from vision_text.tracking.alignment import LIGHT_REACH, align, basis_of, flatten, products, sample
@@ -130,7 +130,7 @@ class _Patch:
     def fit(self, pyramid: Pyramid, quad: np.ndarray) -> Fit:
         homography, lost = cv2.getPerspectiveTransform(self.quad, quad), Fit(quad, 0.0, math.inf)
         outside = self._outside(pyramid, homography)
-        if len(outside) and cover(quad, quad_of_xyxy(0, 0, *pyramid.size)) < LEAST_IN_FRAME:
+        if len(outside) and in_frame(quad, pyramid.size) < LEAST_IN_FRAME:
             return lost
         image, scale = self._level(pyramid, quad)
         homography[:2] /= scale

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vision_text.core.frame import Frame
-from vision_text.core.geometry import area, cover, iou, quad_of_xyxy
+from vision_text.core.geometry import area, in_frame, iou
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection, Event, Readings, Region
 from vision_text.tracking.association import Sighting, associated
@@ -15,7 +15,7 @@ from vision_text.tracking.following import followed
 from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre
-from vision_text.tracking.pieces import is_absorbed, is_part_of, is_repeat, unfinished
+from vision_text.tracking.pieces import is_absorbed, is_part_of, is_repeat, may_go_on
 from vision_text.tracking.places import OVERLAP, SAME_BOX, Places
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.schedule import search_mask
@@ -44,14 +44,14 @@ def vote(
     empty = [region for region, found in readings.items() if not found]
     updated = _updated(tracks, sightings, empty, Updating(pyramid, scene, ledger))
     places, alive = Places(updated if sightings else ()), []
-    waiting = unfinished(updated)
+    entering = [t.quad for t in updated if t.kind == "text" and t.reading.partial and t.told is None]
     for track in updated:
         if sightings and is_absorbed(track, places, scene.now):
             ledger.signal(track, Signal.END)
         elif _has_left(track, scene):
             ledger.end(track)
         elif track.state is not State.GONE:
-            alive.append(track if track in waiting else ledger.announce(track))
+            alive.append(track if may_go_on(track, entering) else ledger.announce(track))
     blanks = Blanks(past.blanks, scene).plus(_vacant(empty, alive), pyramid) if empty else past.blanks
     shown = [track.shown for track in alive if track.shown]
     return shown, ledger.events, Memory(scene, tuple(alive), blanks, ledger.last_id)
@@ -102,7 +102,7 @@ def _has_left(track: Track, scene: Scene) -> bool:
         return False
     is_waiting = track.state is State.TENTATIVE and bool(track.ground and track.ground.is_abutted)  # to be uncovered
     patience = PATIENCE[State.COVERED if is_waiting and scene.shot_start.number < track.unseen.number else track.state]
-    return scene.now.since(track.unseen) >= patience or not cover(track.quad, quad_of_xyxy(0, 0, *scene.size))
+    return scene.now.since(track.unseen) >= patience or not in_frame(track.quad, scene.size)
 
 
 def _vacant(regions: list[Region], tracks: list[Track]) -> list[Region]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vision_text.core.formats import LINEAR
-from vision_text.core.geometry import cover, quad_of_xyxy, reaches_edge, sides
+from vision_text.core.geometry import in_frame, reaches_edge, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.result import Detection
 from vision_text.tracking.comparison import CHARACTER, Comparison
@@ -109,7 +109,7 @@ def _if_hidden(compared: Comparison) -> Verdict | None:
 def _is_leaving(compared: Comparison) -> bool:
     """Over the frame's edge. Once a whole line sticks out, even a garbled reading is only what is left of it."""
     track, size = compared.track, compared.pyramid.size
-    sticks_out = not track.reading.partial and cover(track.quad, quad_of_xyxy(0, 0, *size)) < IN_FRAME
+    sticks_out = not track.reading.partial and in_frame(track.quad, size) < IN_FRAME
     return compared.reading.partial and reaches_edge(track.quad, size) and (compared.is_piece or sticks_out)
 
 

@@ -9,7 +9,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from vision_text.core.formats import BARS, DEFAULT, LINEAR, MARKERS, MATRIX, among
-from vision_text.core.geometry import area, cover, grown, quad_of_xyxy, sides, touching, unhidden, xyxy_of
+from vision_text.core.geometry import area, cover, grown, in_frame, sides, touching, unhidden, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import Reading
 from vision_text.core.result import Detection, Readings, Region
@@ -95,7 +95,7 @@ class CodeReading:
         if found or isinstance(code, Bars):  # bars that say nothing are more often a fence than a code
             return found
         is_code = region.score >= max(0.5 if code.has_patterns else CERTAIN, self.min_confidence)
-        is_in_view = cover(grown(region.quad, *[3 * code.module] * 2), quad_of_xyxy(0, 0, *pyramid.size)) > 0.999
+        is_in_view = in_frame(grown(region.quad, *[3 * code.module] * 2), pyramid.size) > 0.999
         return [Detection("code", None, region.score, region.quad)] if is_code and is_in_view else []
 
     def _first_success(
