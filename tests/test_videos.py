@@ -97,6 +97,12 @@ def test_real_videos_of_text(name, phrase, data):
     assert phrase in cli("video", data / "video" / name).stdout.lower()
 
 
+def test_each_line_of_a_real_packet_appears_once(data):
+    events = [event for result in Pipeline(only="text").run(data / "video" / "packet.mp4") for event in result.events]
+    appeared = [event.text for event in events if event.type == "appeared"]
+    assert len(appeared) == len({*appeared}) and {"chili powder", "poudre de chili", "MILD"} <= {*appeared}
+
+
 def test_a_real_video_of_codes(data):
     results = Pipeline(only="code").run(data / "video" / "qr-handheld.mp4")
     decoded = [text for result in results for text in texts(result) if text]

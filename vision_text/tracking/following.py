@@ -23,22 +23,27 @@ def followed(tracks: list[Track], pyramid: Pyramid, scene: Scene) -> list[Track]
     """A track that is not where it was expected may look around, but not take the place of one that is."""
     expected = [track.motion.predicted(track.quad, scene.camera, scene.now.step) for track in tracks]
     fits = [track.template.fit(pyramid, quad) for track, quad in zip(tracks, expected, strict=True)]
-    taken = [fit.quad for fit in fits if fit.likeness >= LOCKED]
+    taken = {track: fit for track, fit in zip(tracks, fits, strict=True) if fit.is_alike}
     moved = []
     for track, quad, fit in zip(tracks, expected, fits, strict=True):
         if fit.likeness < LOCKED and not _is_calm(track, fit, scene) and not track.unseen and not scene.is_cut:
             start = track.template.find(pyramid, quad, REACH)
             found = track.template.fit(pyramid, start)
-            if found.is_alike and found.likeness > fit.likeness - AS_GOOD and not _is_taken(found.quad, taken):
+            if found.is_alike and found.likeness > fit.likeness - AS_GOOD and not _is_taken(found, track, taken):
                 quad, fit = start, found
-                taken.append(found.quad)
+                taken[track] = found
         moved.append(_moved(track, fit, quad, scene))
     return moved
 
 
-def _is_taken(quad: np.ndarray, taken: list[np.ndarray]) -> bool:
-    boxes = xyxy_of(np.reshape(taken, (-1, 4, 2)))
-    return any(iou(quad, taken[index]) > SAME_BOX for index in touching(xyxy_of(quad), boxes))
+def _is_taken(found: Fit, track: Track, taken: dict[Track, Fit]) -> bool:
+    """Only a locked match may take a place from a doubtful one."""
+    is_locked = found.likeness >= LOCKED
+    quads = [
+        fit.quad for other, fit in taken.items() if other is not track and (fit.likeness >= LOCKED or not is_locked)
+    ]
+    boxes = xyxy_of(np.reshape(quads, (-1, 4, 2)))
+    return any(iou(found.quad, quads[index]) > SAME_BOX for index in touching(xyxy_of(found.quad), boxes))
 
 
 def _is_calm(track: Track, fit: Fit, scene: Scene) -> bool:
