@@ -66,6 +66,18 @@ def test_a_sign_behind_a_passer_by(kind, seed):
     assert_no_fragments(results[1:], [text])
 
 
+@pytest.mark.parametrize(
+    ("scene", "kind", "seed"),
+    [
+        pytest.param(test_things_that_pass_behind_a_post, "code", 122, id="hidden in two frames"),
+        pytest.param(test_things_that_pass_behind_a_post, "text", 200, id="leaving before it is steady"),
+        pytest.param(test_a_sign_behind_a_passer_by, "text", 109, id="a passer-by taken for the scene"),
+    ],
+)
+def test_rare_scenes(scene, kind, seed):
+    scene(kind, seed)
+
+
 def test_a_line_that_creeps_into_view_is_announced_once():
     patch = cv2.resize(label("LOT  47"), None, fx=1.3, fy=1.3)
     frames = [pasted(WALL[:120, :400], patch, complex(at, 60)) for at in range(470, 250, -3)]

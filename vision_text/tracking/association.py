@@ -10,7 +10,6 @@ from vision_text.tracking.clock import Moment
 from vision_text.tracking.motion import centre
 from vision_text.tracking.pieces import foreign
 from vision_text.tracking.places import OVERLAP, Places
-from vision_text.tracking.states import State
 from vision_text.tracking.track import Track
 from vision_text.tracking.votes import content
 
@@ -56,7 +55,7 @@ def _rank(track: Track, reading: Detection, shared: float, now: Moment) -> tuple
         return None
     overlaps = shared > (OVERLAP if is_level else OVERLAP / 2) * min(area(track.quad), area(reading.quad))
     distance = abs(centre(reading.quad) - centre(track.quad))
-    if track.state is State.COVERED and track.unseen and track.motion.is_at_rest and track.origin is not None:
+    if track.unseen and track.motion.is_at_rest and track.origin is not None:
         # What covers it may have been taken for the scene, and have carried its quad away.
         distance = min(distance, abs(centre(reading.quad) - centre(track.origin)))
     if not overlaps:

@@ -86,6 +86,8 @@ class Updating:
                 track = self.ledger.signal(track, Signal.COVER)
         if is_alike:  # but it may say something else by now
             return self._seen(track, track.reading if track.doubted == self.now else None)
+        if may_be_covered and not is_line and track.doubted != self.now:  # it has gone bit by bit
+            track = self.ledger.signal(track, Signal.COVER)
         return self.ledger.signal(replace(track, unseen=track.unseen or self.now, shown=None, rival=None), Signal.MISS)
 
     def _shortened(self, track: Track, piece: Detection, is_covered: bool) -> Track:

@@ -110,7 +110,8 @@ def _is_leaving(compared: Comparison) -> bool:
     """Over the frame's edge. Once a whole line sticks out, even a garbled reading is only what is left of it."""
     track, size = compared.track, compared.pyramid.size
     sticks_out = not track.reading.partial and in_frame(track.quad, size) < IN_FRAME
-    return compared.reading.partial and reaches_edge(track.quad, size) and (compared.is_piece or sticks_out)
+    is_rest = sticks_out or is_piece(compared.text, track.text)
+    return compared.reading.partial and reaches_edge(track.quad, size) and is_rest
 
 
 def _if_covered(compared: Comparison, quad: np.ndarray) -> Verdict:
