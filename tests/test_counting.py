@@ -72,6 +72,7 @@ def test_a_sign_behind_a_passer_by(kind, seed):
         pytest.param(test_things_that_pass_behind_a_post, "code", 122, id="hidden in two frames"),
         pytest.param(test_things_that_pass_behind_a_post, "text", 200, id="leaving before it is steady"),
         pytest.param(test_a_sign_behind_a_passer_by, "text", 109, id="a passer-by taken for the scene"),
+        pytest.param(test_a_sign_behind_a_passer_by, "text", 415, id="covered before it is announced"),
     ],
 )
 def test_rare_scenes(scene, kind, seed):
@@ -84,7 +85,7 @@ def test_a_line_that_creeps_into_view_is_announced_once():
     assert counted(watch(frames, only="text")[1]) == each_once(["LOT 47"])
 
 
-@seeds
+@pytest.mark.parametrize("seed", [*range(FIRST, FIRST + COUNT), pytest.param(306, id="in one place")])
 def test_whatever_shows_for_one_frame_is_found(seed):
     rng = np.random.default_rng([seed, 4])
     texts, frames = [text_of(rng) for _ in range(6)], []

@@ -81,15 +81,15 @@ def _has_come_in(compared: Comparison) -> bool:
 
 def _has_come_out(compared: Comparison, ground: Ground) -> bool:
     """From behind something."""
-    track = compared.track
-    has_shrunk = len(compared.text) < len(track.text) and compared.shortfall > CHARACTER
+    track, held = compared.track, compared.track.reading
+    has_shrunk = len(compared.text) < len(track.text) and (compared.shortfall > CHARACTER or held.confidence >= SURE)
     is_same_view = not track.doubted and abs(compared.shortfall) < CHARACTER
     if ground.is_open or has_shrunk or is_same_view:
         return False
-    was_covered = track.reading.partial and track.told is None and not compared.was_at_edge
+    was_covered = held.partial and track.told is None and not compared.was_at_edge
     if was_covered or is_piece(track.text, compared.text):
         return True
-    return ground.has_step and ground_of(compared.pyramid, track.quad, ground).has_shifted(ground)
+    return not track.unseen and ground.has_step and ground_of(compared.pyramid, track.quad, ground).has_shifted(ground)
 
 
 def _if_hidden(compared: Comparison) -> Verdict | None:
