@@ -113,6 +113,18 @@ def test_a_parcel_that_is_followed_is_not_searched_again_until_its_label_changes
     assert {found.text for found in results[-1].detections} == {"4711", "PAID"}
 
 
+def test_a_barcode_before_a_shaking_camera_is_followed_and_seldom_decoded_again():
+    reads = []
+
+    @stage(takes="pending")
+    def tap(pending):
+        reads.extend(pending)
+
+    view = pasted(WALL, code_label("Parcel-42", "Code128", 2, quiet=12), 320 + 180j)
+    assert counted(watch(shaken([view] * 60), only="code", stages=[tap])[1]) == each_once(["Parcel-42"])
+    assert len(reads) < 10
+
+
 def test_a_blinking_sign_is_found_each_time_that_it_comes_back():
     lit = pasted(WALL, label("OPEN 24"), 320 + 180j)
     assert counted(watch(([lit] * 3 + [WALL] * 20) * 3, only="text")[1]) == each_once(["OPEN 24"] * 3)

@@ -7,8 +7,8 @@ import numpy as np
 
 from vision_text.core.geometry import iou, touching, xyxy_of
 from vision_text.core.pyramid import Pyramid
-from vision_text.tracking.motion import REACH, centre, shifted
-from vision_text.tracking.places import SAME_BOX, is_lone
+from vision_text.tracking.motion import REACH
+from vision_text.tracking.places import SAME_BOX
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.template import CHANGED, Fit
 from vision_text.tracking.track import Track
@@ -56,8 +56,6 @@ def _is_calm(track: Track, fit: Fit, scene: Scene) -> bool:
 def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     # An alignment bends towards whatever hides a part, so then only the shift counts.
     quad = fit.quad if fit.likeness >= LOCKED or (fit.is_alike and fit.change < CHANGED) else start
-    if is_lone(track.region):  # its few strokes do not fix a shape
-        quad = shifted(start, centre(quad) - centre(start))
     origin, motion = track.origin if track.unseen else track.quad, track.motion
     if not track.unseen and fit.is_alike and not scene.is_cut:
         motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)

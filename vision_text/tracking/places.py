@@ -4,18 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vision_text.core.geometry import shared_area, sides, touching, xyxy_of
-from vision_text.core.result import Region
+from vision_text.core.geometry import shared_area, touching, xyxy_of
 from vision_text.tracking.track import Track
 
 OVERLAP, MOSTLY = 0.4, 0.65  # the shares of a quad from which it is at another's place, and lies on it
 SAME_BOX = 0.55  # the intersection over union of two boxes around one thing
-LONE = 1.5  # heights; the box of a lone character is shorter
-
-
-def is_lone(region: Region) -> bool:
-    length, height = sides(region.quad)
-    return region.kind == "text" and length < LONE * height
 
 
 class Places:

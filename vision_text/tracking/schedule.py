@@ -13,7 +13,7 @@ from vision_text.tracking.blanks import Blank, Blanks
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import centre
-from vision_text.tracking.places import MOSTLY, OVERLAP, SAME_BOX, Places, is_lone
+from vision_text.tracking.places import MOSTLY, OVERLAP, SAME_BOX, Places
 from vision_text.tracking.scene import Scene, despeckled
 from vision_text.tracking.states import State
 from vision_text.tracking.template import DRIFTED, SAME_VIEW, Fit
@@ -27,7 +27,8 @@ HALF_SEEN, LIKELY = 0.3, 0.5  # the scores of what may be a part of a code, and 
 STIRRED = 0.15  # the share of its place that must change for another search
 # Heights by which a box is longer than its track's. A little is more often an edge than a character, and can wait.
 LONGER, FAR_LONGER = 0.3, 0.8
-CARRIER = 100  # pixels around a track
+LONE = 1.5  # heights; the box of a lone character is shorter
+CARRIER = 100  # pixels around a moving track, in which its parcel may lie
 CLOSER, SHARPER = 1.4, 0.3  # a view that is worth another reading
 
 
@@ -177,7 +178,8 @@ def to_read(regions: list[Region], tracks: list[Track], pyramid: Pyramid, scene:
 
 def _is_searched_enough(region: Region, scene: Scene) -> bool:
     """Sweeps try the background again, except for a large lone character: sooner or later a window passes for one."""
-    is_spared = is_lone(region) and sides(region.quad)[1] > BLOCK * scene.scale
+    length, height = sides(region.quad)
+    is_spared = region.kind == "text" and length < LONE * height and height > BLOCK * scene.scale
     return (scene.changed is not None or is_spared) and scene.is_background(region.quad)
 
 

@@ -23,6 +23,7 @@ SPOT = (6, 8)  # template pixels; about one character, the smallest change that 
 CELL, CELL_REACH, CELL_ALIKE = (16, 10), 6, 0.9  # the pieces in which a partly hidden thing is recognised
 LEAST_IN_FRAME = 0.25  # the share of a thing by which it can be followed
 NEARNESS = 0.1  # the correlation that a match may lack, if it lies where expected instead of at the end of the reach
+DAMPING = 0.01  # of an alignment's steps along one axis, as a share of what the other axis tells
 CORRELATION = cv2.TM_CCOEFF_NORMED
 
 
@@ -124,7 +125,9 @@ class _Patch:
         self._basis = basis_of(self.flat)
         normal = np.empty((len(self._basis),) * 2)
         products(self._basis, normal)  # NumPy's product would wake BLAS's threads
-        self._solver = np.linalg.inv(normal + np.diag(1e-4 * np.diag(normal) + 1e-3))
+        damping = 1e-4 * np.diag(normal) + 1e-3
+        damping[1:7] += DAMPING * np.roll(np.diag(normal)[1:7], 3)  # bars tell nothing of a motion along them
+        self._solver = np.linalg.inv(normal + np.diag(damping))
         self.contrast = math.sqrt(normal[0, 0] / self.pixels.size)
 
     def fit(self, pyramid: Pyramid, quad: np.ndarray) -> Fit:
