@@ -22,6 +22,7 @@ from vision_text.tracking.motion import Motion, centre, shifted
 from vision_text.tracking.occlusion import ground_of
 from vision_text.tracking.pieces import is_part_of, is_piece
 from vision_text.tracking.scene import Scene
+from vision_text.tracking.search import search_mask
 from vision_text.tracking.states import TRANSITIONS, State
 from vision_text.tracking.template import CHANGED, Fit, Template
 from vision_text.tracking.tracker import vote
@@ -278,4 +279,4 @@ def test_the_place_of_a_vanished_track_is_searched_again_at_doubling_intervals()
     vanished = track_of(line("GATE 12"), state=State.MISSING, unseen=scene_at(1).now)
     still = {at: replace(scene_at(1 + at), shot_start=START) for at in range(1, 10)}
     still = {at: replace(scene, changed=np.zeros(scene.grey.shape, bool)) for at, scene in still.items()}
-    assert [at for at, scene in still.items() if schedule.search_mask([vanished], (), scene).any()] == [1, 2, 4, 8]
+    assert [at for at, scene in still.items() if search_mask([vanished], (), scene).any()] == [1, 2, 4, 8]

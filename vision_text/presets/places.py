@@ -22,6 +22,7 @@ from vision_text.tracking import schedule, tracker
 from vision_text.tracking.landmarks import Landmarks
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.rest import Rest, rested
+from vision_text.tracking.search import is_searched
 
 SHAKE = 56  # pixels by which a place is followed, or its height if that is more
 SCORE = 0.9  # of a place's line, which no locator has vouched for
@@ -76,7 +77,7 @@ class Place:
         pyramid, home = self._pyramid(frame), self.in_frame - self._origin
         tracks, search, scene = tracker.follow(frame, pyramid, past)
         regions, landmarks = [], watch.landmarks
-        if schedule.is_searched([home, *(track.quad for track in tracks)], search, scene):
+        if is_searched([home, *(track.quad for track in tracks)], search, scene):
             landmarks = landmarks or Landmarks.around(pyramid, home)
             regions = self._regions(frame, pyramid, landmarks and landmarks.shift(pyramid))
         readings = self._read(pyramid, schedule.to_read(regions, tracks, pyramid, scene, past))

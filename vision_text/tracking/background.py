@@ -5,8 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-NOTICEABLE = 10  # grey levels
-UNKNOWN = -256  # like none of them
+from vision_text.tracking.camera import NOTICEABLE
+
+UNKNOWN = -256  # like no grey level
 
 
 class Background(NamedTuple):

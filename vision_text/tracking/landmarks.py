@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from vision_text.core.pyramid import Pyramid
-from vision_text.tracking.scene import QUORUM, WORKING_SIDE
+from vision_text.tracking.camera import QUORUM
+from vision_text.tracking.scene import WORKING_SIDE
 
 MOST, APART = 40, 6  # corners, and the pixels between them
 AGREED = 2.0  # pixels by which their shifts may differ, as the camera turns a little too

@@ -8,7 +8,7 @@ import numpy as np
 
 from vision_text.core.frame import Frame
 from vision_text.core.pyramid import Pyramid
-from vision_text.tracking.background import NOTICEABLE
+from vision_text.tracking.camera import NOTICEABLE
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.states import State

@@ -18,7 +18,7 @@ from vision_text.tracking.motion import Motion, centre
 from vision_text.tracking.pieces import is_absorbed, is_part_of, is_repeat, may_go_on
 from vision_text.tracking.places import OVERLAP, SAME_BOX, Places
 from vision_text.tracking.scene import Scene
-from vision_text.tracking.schedule import search_mask
+from vision_text.tracking.search import search_mask
 from vision_text.tracking.states import PATIENCE, Signal, State
 from vision_text.tracking.track import Track
 from vision_text.tracking.updating import Updating
