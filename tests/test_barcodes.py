@@ -8,12 +8,13 @@ import pytest
 from helpers import ROOT, cli, code, placed, require, require_reader, rotated, sign, texts
 
 from vision_text import Detection, Pipeline, Reading, Region, UsageError, read, reader
+from vision_text.core.crops import bilinear
 from vision_text.core.formats import parse_formats
 from vision_text.core.geometry import cover, quad_of_xyxy, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.locating.codes.seeds import MEAN_RUN, seed_at
 from vision_text.reading.codes import symbologies as s
-from vision_text.reading.codes.extent import extent
+from vision_text.reading.codes.extent import band_of, spanned
 from vision_text.reading.codes.payloads import gs1_values
 from vision_text.reading.outcome import gathered
 
@@ -342,5 +343,20 @@ def test_a_barcodes_quad_has_its_height_whatever_was_located(rows, lean):
     located = rows and quad_of_xyxy(80, rows[0], width + 120, rows[1])
     if rows:
         located[:, 0] += lean * (located[:, 1] - 197)
-    found = extent(Pyramid(picture), quad_of_xyxy(100, 192, width + 100, 202), located)
+    found = spanned(Pyramid(picture), band_of(quad_of_xyxy(100, 192, width + 100, 202), located))
     assert found == pytest.approx(quad_of_xyxy(100, 140, width + 100, 260), abs=7)
+
+
+@pytest.mark.parametrize(
+    "corners", [[(5, 9)] * 4, [(5, 9), (50, 9), (60, 9), (9, 9)], [(5, 9), (50, 9), (50, 9), (5, 30)]]
+)
+def test_a_readers_degenerate_quad_is_no_fault(corners):
+    assert np.isfinite(spanned(Pyramid(np.zeros((40, 70, 3), np.uint8)), band_of(np.float32(corners), None))).all()
+
+
+def test_the_band_of_a_tapering_barcode_has_the_ends_that_were_read():
+    located = np.float32([(0, 0), (300, 20), (290, 80), (10, 100)])
+    ends = np.array([0.1, 0.8, 0.8, 0.1])
+    band = band_of(np.column_stack(bilinear(located, ends, np.array([0.2, 0.2, 0.4, 0.4]))).astype(np.float32), located)
+    assert band.quad == pytest.approx(np.column_stack(bilinear(located, ends, np.array([0, 0, 1, 1]))), abs=0.2)
+    assert band.read == pytest.approx([0.2, 0.4], abs=0.01)

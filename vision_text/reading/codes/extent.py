@@ -1,11 +1,13 @@
 """The whole of a decoded barcode. A reader gives only the scan lines that it read."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vision_text.core.crops import bilinear, crop_to_frame, rows_of
-from vision_text.core.geometry import cover, sides, transformed
+from vision_text.core.crops import bilinear, rows_of
+from vision_text.core.geometry import area, axes, cover, sides
 from vision_text.core.pyramid import Pyramid
 
 SAMPLES, ROWS = 256, 64  # in a length of the code, along it and across it
@@ -15,32 +17,41 @@ FAINT = 0.7  # of the code's contrast, below which a row counts for less
 MOST_TAPER = 0.15  # of its height, by which its halves may differ; beyond that a corner is hidden
 
 
-def extent(pyramid: Pyramid, read: np.ndarray, located: np.ndarray | None) -> np.ndarray:
-    """The rows that look like those that were `read`, followed in each half of the code.
+class Band(NamedTuple):
+    quad: np.ndarray
+    read: np.ndarray  # the shares of its height between which it was read
 
-    The `located` bars may be only a strip of it, or run on into a fence. But they tell roughly how it leans, and
-    that it goes on beyond a scratch.
-    """
-    band = read
-    if located is not None and cover(read, located) >= 0.5:
-        start, stop = _shares((read[:2] + read[:1:-1]) / 2, located)[:, 0]
-        band = _part(located, (start, stop), (0, 1) if start < stop else (1, 0))  # backwards is upside down
-    length, height = sides(band)
-    if min(length, height) < 1:
-        return read
+
+def band_of(read: np.ndarray, located: np.ndarray | None) -> Band:
+    """The `located` bars between the ends that were `read`. It may be only a strip of them, or run on into a fence."""
+    if located is None or cover(read, located) < 0.5:
+        return Band(read, np.arange(2))
+    across, down = _shares(read, located)
+    start, stop = across[[0, 3]].mean(), across[[1, 2]].mean()
+    rows = np.sort([down[:2].mean(), down[2:].mean()]).clip(0, 1)
+    if start < stop:
+        return Band(_part(located, (start, stop), (0, 1)), rows)
+    return Band(_part(located, (start, stop), (1, 0)), 1 - rows[::-1])  # backwards is upside down
+
+
+def spanned(pyramid: Pyramid, band: Band) -> np.ndarray:
+    """The rows that look like those that were read, in each half of the code. Within the band they may be apart."""
+    length, height = sides(band.quad)
+    if area(band.quad) < max(length, height, 1):  # a mere line
+        return band.quad
     count = int(ROWS * height / length) + 1
     across = (np.arange(-SWAY, SAMPLES + SWAY, dtype=np.float32) + 0.5) / SAMPLES
     down = (np.arange(-ROWS, count + ROWS, dtype=np.float32) + 0.5) / count
-    rows = rows_of(pyramid, band, across, down, length / SAMPLES, cv2.INTER_LINEAR)
+    rows = rows_of(pyramid, band.quad, across, down, length / SAMPLES, cv2.INTER_LINEAR)
     detail = cv2.boxFilter(rows, cv2.CV_32F, (3, 1)) - cv2.boxFilter(rows, cv2.CV_32F, (2 * SWAY + 1, 1))
-    first, last = down.searchsorted(np.sort(_shares((read[[0, 3]] + read[[1, 2]]) / 2, band)[:, 1]).clip(0, 1))
+    first, last = down.searchsorted(band.read)
     halves = detail[:, : -SAMPLES // 2], detail[:, SAMPLES // 2 :]
     spans, leans = zip(*(_followed(half, range(first, max(last, first + 1))) for half in halves), strict=True)
     borders = np.transpose(spans)
     if np.ptp(heights := borders[1] - borders[0]) > MOST_TAPER * heights.max():
         borders[:] = [[borders[0].min()], [borders[1].max()]]
     shifts = (borders - (first + last) / 2) * leans / SAMPLES
-    x, y = bilinear(band, shifts + np.array((0.25, 0.75)), (borders - ROWS) / count)
+    x, y = bilinear(band.quad, shifts + np.array((0.25, 0.75)), (borders - ROWS) / count)
     middle_half = np.column_stack([x.ravel(), y.ravel()])[[0, 1, 3, 2]]
     return _part(middle_half, (-0.5, 1.5), (0, 1))
 
@@ -63,8 +74,11 @@ def _followed(rows: np.ndarray, read: range) -> tuple[tuple[int, int], float]:
 
 
 def _shares(points: np.ndarray, quad: np.ndarray) -> np.ndarray:
-    """Of the quad's length and height."""
-    return transformed(points, np.linalg.inv(crop_to_frame(quad, (1, 1))))
+    """The inverse of `bilinear`, by iteration."""
+    shares, to_shares = np.full(points.T.shape, 0.5), np.linalg.inv(np.transpose(axes(quad)))
+    for _ in range(4):
+        shares += to_shares @ (points.T - bilinear(quad, *shares))
+    return shares
 
 
 def _part(quad: np.ndarray, ends: tuple[float, float], rows: tuple[float, float]) -> np.ndarray:

@@ -18,7 +18,7 @@ from vision_text.reading.binarize import styled
 from vision_text.reading.codes.attempts import ON_BARS, ON_MATRIX, Attempt
 from vision_text.reading.codes.bars import Bars, is_whole
 from vision_text.reading.codes.corners import refined
-from vision_text.reading.codes.extent import extent
+from vision_text.reading.codes.extent import band_of, spanned
 from vision_text.reading.codes.matrix import LIKELY, WEAK, Matrix
 from vision_text.reading.codes.payloads import detection
 from vision_text.reading.codes.views import View, as_bare_code, whole_frame
@@ -166,11 +166,12 @@ def _credible(
         corners = np.array(reading.quad, np.float32)
         quad = view.to_frame(corners).astype(np.float32)
         if reading.format in LINEAR:
-            quad = extent(pyramid, quad, region.quad if region and region.bars else None)
-            is_sound = sides(corners)[1] >= (AGREEING - 1) * view.line_spacing and is_whole(pyramid, reading, quad)
-        else:  # the smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code
-            is_sound = reading.format != "MicroQRCode" or (region is not None and cover(region.quad, quad) >= 0.2)
-        if is_sound:
+            band = band_of(quad, region.quad if region and region.bars else None)
+            is_agreed = sides(corners)[1] >= (AGREEING - 1) * view.line_spacing
+            if is_agreed and is_whole(pyramid, reading, band.quad):
+                placed.append((reading, spanned(pyramid, band)))
+        # The smallest Micro QR codes have next to no error check, and are seen in a corner of any QR code.
+        elif reading.format != "MicroQRCode" or (region is not None and cover(region.quad, quad) >= 0.2):
             placed.append((reading, quad))
     barcodes = [(reading.text, quad) for reading, quad in placed if reading.format in LINEAR]
     return [
