@@ -1,7 +1,9 @@
 """Videos as users really have them, and the annotated ones that we write."""
 
+import io
 import re
 import subprocess
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ from helpers import CODES, SCENE_TEXTS, cli, described, ffmpeg, records, sign, t
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from vision_text import InputError, Pipeline
+from vision_text.core.ffmpeg import messages
 from vision_text.sources.video import VideoFile
 
 
@@ -83,6 +86,11 @@ def test_a_truncated_file_gives_what_it_has_and_fails(name, clip, here):
     assert [event["type"] for event in records(done)[-1]["events"]].count("left") == 4
     with pytest.raises(InputError, match="ended early"):
         list(Pipeline(only="code").run(name))
+
+
+def test_an_early_end_is_an_error_even_within_another_line_of_the_log():
+    log = io.BytesIO(b"[Parsed_showinfo_0 @ 0x7fe6] [info] color_range:unknownFile ended prematurely\n")
+    assert [message.level for message in messages(log, Path("cut.mkv"))] == ["info", "error"]
 
 
 def test_start_end_and_every(clip):

@@ -13,6 +13,7 @@ from vision_text.core.processes import start_sheltered
 
 LEVELS = "-loglevel", "level+info"
 LOG_LINE = re.compile(r"((?:\[[^\]]+ @ [^\]]+\] )*)\[(\w+)\] (.*)")
+ENDED_EARLY = "File ended prematurely"  # the only sign of a truncated Matroska file
 DURATION = re.compile(r"  Duration: (\d+):(\d+):([\d.]+)")
 STREAM = re.compile(r"  Stream #0:(\d+)\S*: (Video|Audio): (.*)")
 
@@ -65,6 +66,9 @@ def messages(log: IO[bytes], path: Path) -> Iterator[Message]:
             line = "".join([line, *islice(lines, str(path).count("\n"))]).replace(f"file:{path}", "the file")
         if found := LOG_LINE.match(line):
             yield Message(found[1], found[2], found[3].rstrip())
+            # The filter logs a line in pieces, and another thread's message between them loses its level.
+            if "showinfo" in found[1] and ENDED_EARLY in found[3]:
+                yield Message("", "error", ENDED_EARLY)
 
 
 def contents(path: Path) -> Contents:
