@@ -12,6 +12,7 @@ from scenes import WALL, code_label, label, pasted
 from vision_text import Detection, Frame, Region
 from vision_text.core.geometry import quad_of_xyxy
 from vision_text.core.pyramid import Pyramid
+from vision_text.reading.codes.extent import band_of, spanned
 from vision_text.tracking import schedule
 from vision_text.tracking.alignment import DARK, LIGHT_REACH, flatten
 from vision_text.tracking.association import Sighting, associated
@@ -268,6 +269,19 @@ def test_a_barcode_that_is_read_at_two_heights_is_one_track():
     bars = [Detection("code", "4711", 1.0, shifted(LINE, by), format="Code128") for by in (0, 40j)]
     readings = {Region("code", each.quad): [each] for each in bars}
     assert len(vote(readings, [], Pyramid(VIEW), scene_at(), Memory())[0]) == 1
+
+
+def test_a_strip_of_a_barcode_does_not_move_its_track():
+    view = VIEW.copy()
+    view[150:210, 200:440] = 255
+    view[162:198, 232:408] = 255 * np.random.default_rng(0).integers(0, 2, (1, 88, 1)).repeat(2, axis=1)
+    pyramid, strips = Pyramid(view), (quad_of_xyxy(232, top, 408, top + 8) for top in (164, 190))
+    upper, lower = (
+        Detection("code", "4711", 1.0, spanned(pyramid, band_of(q, None)), format="Code128") for q in strips
+    )
+    scene = replace(scene_at(1), shot_start=START)
+    read = Updating(pyramid, scene, Ledger(START, 1)).read(track_of(upper, origin=upper.quad), sighting(lower))
+    assert read.quad == pytest.approx(LINE, abs=3) and read.motion.is_at_rest
 
 
 @pytest.mark.parametrize(("text", "is_a_part"), [("GAT", True), ("EXIT", False)])

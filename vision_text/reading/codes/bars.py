@@ -7,7 +7,7 @@ import numpy as np
 
 from vision_text.core.crops import bilinear, crop_to_frame, cut, rows_of
 from vision_text.core.formats import RETAIL
-from vision_text.core.geometry import axes, cover, grown, quad_of_xyxy, sides, transformed, xyxy_of
+from vision_text.core.geometry import axes, grown, in_frame, quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 from vision_text.core.reader import Effort, Reading
 from vision_text.core.result import Region
@@ -160,8 +160,9 @@ def is_whole(pyramid: Pyramid, reading: Reading, quad: np.ndarray) -> bool:
     if reading.format not in LENGTHS or is_sure_128:
         return True
     modules = LENGTHS[reading.format](len(reading.text))
-    module, frame = sides(quad)[0] / modules, quad_of_xyxy(0, 0, *pyramid.size)
-    if reading.format not in RETAIL and cover(grown(quad, 3.5 * module, -0.45 * sides(quad)[1]), frame) < 0.9999:
+    module = sides(quad)[0] / modules
+    with_zones = grown(quad, 3.5 * module, -0.45 * sides(quad)[1])
+    if reading.format not in RETAIL and in_frame(with_zones, pyramid.size) < 0.9999:
         return False
     lines = cut(pyramid, grown(quad, 5 * module, 0), (2 * (modules + 10), 9), grey=True, shrink=module / 2)
     inside = lines[:, 10:-10].std(axis=1)
