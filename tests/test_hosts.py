@@ -60,7 +60,7 @@ print(len(before) > 0, *versions() - before)
 """
 
 
-def test_nothing_is_compiled_after_the_first_frame_of_a_stream(clip):
+def test_nothing_is_compiled_after_the_first_frame_of_a_stream(clip, here):
     """Which also means that no test is the first to compile a kernel, whatever their order."""
     codes = [rotated(placed(code("123456", name)), 30) for name in ("DataMatrix", "Code128")]
     cv2.imwrite("codes.png", np.hstack([*codes, placed(code("spoilt" * 9)[:, 60:])]))

@@ -88,9 +88,18 @@ def test_a_truncated_file_gives_what_it_has_and_fails(name, clip, here):
         list(Pipeline(only="code").run(name))
 
 
-def test_an_early_end_is_an_error_even_within_another_line_of_the_log():
-    log = io.BytesIO(b"[Parsed_showinfo_0 @ 0x7fe6] [info] color_range:unknownFile ended prematurely\n")
-    assert [message.level for message in messages(log, Path("cut.mkv"))] == ["info", "error"]
+def test_an_error_is_seen_even_within_another_line_of_the_log():
+    log = io.BytesIO(b"[showinfo @ 0x7fe6] [info] color_range:unknown\x1b[1;31mInvalid data\n\x1b[0m")
+    assert [*messages(log, Path("cut.mkv"))][1:] == [("", "error", "Invalid data")]
+
+
+@pytest.mark.parametrize("setting", ["NO_COLOR=1", "AV_LOG_FORCE_NOCOLOR=1", "TERM=xterm-256color"])
+def test_damage_is_seen_whatever_the_terminal(setting, here, monkeypatch):
+    ffmpeg(*PATTERN, "-c:v", "mjpeg", "cut.mkv")
+    (here / "cut.mkv").write_bytes((here / "cut.mkv").read_bytes()[:-3000])
+    monkeypatch.setenv(*setting.split("="))
+    with pytest.raises(InputError, match=r"\(File ended prematurely\)"):
+        list(VideoFile(here / "cut.mkv"))
 
 
 def test_start_end_and_every(clip):
@@ -158,7 +167,13 @@ def test_the_default_video_stream_is_read(name, clip, here):
 
 @pytest.mark.parametrize(
     "words",
-    ["[error] trial", "[warning] corrupt", "a\n[fatal] b", "[Parsed_showinfo_0 @ 0x1] n: 0 pts: 0 sar:1:1 s:8x8 "],
+    [
+        "[error] a",
+        "[warning] corrupt",
+        "a\n[fatal] b",
+        "\x1b[1;31ma",
+        "[Parsed_showinfo_0 @ 0x1] n: 0 pts: 0 sar:1:1 s:8x8 ",
+    ],
 )
 def test_names_and_metadata_are_not_taken_for_ffmpegs_messages(words, here):
     ffmpeg(*PATTERN, "-metadata", f"title={words}", "-metadata:s:v", f"title={words}", f"file:{words}.mkv")

@@ -1,5 +1,6 @@
 """FFmpeg runs as a program of its own, which keeps its codecs' licences and crashes out of this process."""
 
+import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -11,9 +12,10 @@ from typing import IO, Any, NamedTuple
 
 from vision_text.core.processes import start_sheltered
 
-LEVELS = "-loglevel", "level+info"
-LOG_LINE = re.compile(r"((?:\[[^\]]+ @ [^\]]+\] )*)\[(\w+)\] (.*)")
-ENDED_EARLY = "File ended prematurely"  # the only sign of a truncated Matroska file
+INFO = re.compile(r"((?:\[[^\]]+ @ [^\]]+\] )*)\[info\] (.*)")
+# One thread's error may land within a line that another logs in pieces. There it loses its level, but not its colour.
+COLOUR, ALARM = re.compile(r"\x1b\[[\d;]+m"), re.compile(r"\x1b\[\d;(31|33)m([^\x1b]*)$")
+ALARM_LEVELS = {"31": "error", "33": "warning"}
 DURATION = re.compile(r"  Duration: (\d+):(\d+):([\d.]+)")
 STREAM = re.compile(r"  Stream #0:(\d+)\S*: (Video|Audio): (.*)")
 
@@ -38,6 +40,13 @@ def start_ffmpeg(*arguments: object, **pipes: Any) -> Any:
     return start_sheltered([get_ffmpeg_exe(), "-hide_banner", "-nostdin", "-nostats", *map(str, arguments)], **pipes)
 
 
+def start_logged(*arguments: object, **pipes: Any) -> Any:
+    """With a log that `messages` can read."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("AV_LOG_")}
+    coloured = others | {"AV_LOG_FORCE_COLOR": "1", "TERM": "ansi"}
+    return start_ffmpeg("-loglevel", "level+info", *arguments, env=coloured, **pipes)
+
+
 def input_file(path: Path, start: float = 0.0, end: float | None = None) -> list[object]:
     """Arguments that read a part of a local file, whatever its name. A playlist cannot lead onto the network."""
     span = [*(["-ss", start] if start else []), *([] if end is None else ["-to", end])]
@@ -59,23 +68,22 @@ def common_clock(number: int, streams: Iterable[object]) -> list[object]:
 
 
 def messages(log: IO[bytes], path: Path) -> Iterator[Message]:
-    """The log quotes the file's name and metadata, so only the start of a line says what it is."""
+    """The log quotes the file's name and metadata, so only the start of a line or its colour says what it is."""
     lines = TextIOWrapper(log, "utf-8", "replace", newline="\n")
     for line in lines:
         if f"file:{path}".partition("\n")[0] in line:
             line = "".join([line, *islice(lines, str(path).count("\n"))]).replace(f"file:{path}", "the file")
-        if found := LOG_LINE.match(line):
-            yield Message(found[1], found[2], found[3].rstrip())
-            # The filter logs a line in pieces, and another thread's message between them loses its level.
-            if "showinfo" in found[1] and ENDED_EARLY in found[3]:
-                yield Message("", "error", ENDED_EARLY)
+        if found := INFO.match(COLOUR.sub("", line)):
+            yield Message(found[1], "info", found[2].rstrip())
+        if found := ALARM.search(line):
+            yield Message("", ALARM_LEVELS[found[1]], found[2].strip())
 
 
 def contents(path: Path) -> Contents:
     if not path.is_file():  # a pipe can be read only once
         return Contents(None, "V:0", [])
     duration, videos, sounds = None, {}, []
-    with start_ffmpeg(*LEVELS, *input_file(path), stderr=subprocess.PIPE) as probe:
+    with start_logged(*input_file(path), stderr=subprocess.PIPE) as probe:
         for message in messages(probe.stderr, path):
             if found := DURATION.match(message.text):
                 duration = 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])

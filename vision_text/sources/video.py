@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vision_text.core.errors import NO_MEMORY, InputError
-from vision_text.core.ffmpeg import LEVELS, common_clock, contents, input_file, messages, start_ffmpeg, unqueued
+from vision_text.core.ffmpeg import common_clock, contents, input_file, messages, start_logged, unqueued
 from vision_text.core.frame import Frame, check_size
 from vision_text.core.workers import in_order
 
@@ -73,7 +73,7 @@ class VideoFile:
         self.duration, video, sounds = contents(self.path)
         if video is None:
             raise InputError(f"{self.path}: not a video, or a damaged one")
-        source = *LEVELS, *input_file(self.path, self.start, self.end), *common_clock(0, [video, *sounds])
+        source = *input_file(self.path, self.start, self.end), *common_clock(0, [video, *sounds])
         # Packets are renumbered, as the raw output refuses times that repeat.
         raw = "-vf", "showinfo=checksum=0", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-pix_fmt", "bgr24"
         output = "-map", f"0:{video}", *raw, *unqueued(), "-f", "rawvideo", "-"
@@ -83,7 +83,7 @@ class VideoFile:
         log_end, decoder_end = os.pipe()
         Thread(target=self._read_log, args=(log_end, headers), daemon=True).start()
         try:
-            decoder = start_ffmpeg(*source, *output, stdout=subprocess.PIPE, stderr=decoder_end)
+            decoder = start_logged(*source, *output, stdout=subprocess.PIPE, stderr=decoder_end)
         finally:
             os.close(decoder_end)
         with decoder, ThreadPoolExecutor(1, "vision-text decoder") as fetcher:
@@ -128,7 +128,5 @@ class VideoFile:
                     headers.put(Header(time, int(found[4]), int(found[5]), aspect))
                 elif "showinfo" in sender and (found := CLOCK.match(text)):
                     tick, self._rate = Fraction(found[1]), int(found[2]) / max(int(found[3]), 1) or self._rate
-                elif not self._faults and (
-                    level in ("error", "fatal") or (level == "warning" and CORRUPT.search(text))
-                ):
-                    self._faults.append(text.strip())
+                elif not self._faults and (level == "error" or (level == "warning" and CORRUPT.search(text))):
+                    self._faults.append(text)
