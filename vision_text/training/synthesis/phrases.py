@@ -37,6 +37,12 @@ COMMANDS = (
     *"--{}-{} -{} /{}/{} ./{} ~/{} {}_{}.txt _{}_ __{}__ {}({}_{}) {}() .{} <{}> {}[{}] {}@{}.org {}_{}; @{}".split(),
     *("$ {} -{}", "# {} {}", "> {}", "{} = {}", "{{{}}}", "{} | {}", "- {} {}", "{}={}"),
 )
+# Marks at which a line must not end or break, although most stand apart from its words.
+OPENERS = (*[""] * 12, *(f"{mark} " for mark in "- - – < < > + * # $ = ~ ... (".split()), "...", "_", "__")
+OPERATORS = "= = = = == == - - - – + + : : / / * & < > -> += != ~".split()
+INFIXES = (*"      ._", ", ", ", ", ". ", ": ", "... ", "__", ".__", " _", *(f" {mark} " for mark in OPERATORS))
+CLOSERS = (*[""] * 12, *(f" {mark}" for mark in "% % € ! ? : * + = - > {".split()), *":,;.", "...", "...", "__")
+OPERANDS = (*["{}"] * 16, *"({}) [{}] {}() \"{}\" '{}' _{} __{}__".split())
 ACCENTED = dict(
     zip(
         "aeiouncszylrdgt",
@@ -90,6 +96,20 @@ def plate(rng: Generator) -> str:
 def command(rng: Generator) -> str:
     words = (number(rng) if index and rng.random() < 0.2 else word(rng).lower()[:6] for index in range(3))
     return pick(COMMANDS, rng).format(*words)
+
+
+def expression(length: int, rng: Generator) -> str:
+    """Of about `length` characters, as in a program, a sum, a menu or a line of dialogue."""
+
+    def operand() -> str:
+        name, amount = case(word(rng)[: rng.integers(2, 9)]), filled(pick(AMOUNTS, rng), rng)
+        return pick(OPERANDS, rng).format(pick((name, name, name, amount, character(rng)), rng))
+
+    case = pick((str.lower, str.lower, *CASES[2:]), rng)
+    text = pick(OPENERS, rng) + operand()
+    while len(text) < length - 4:
+        text += pick(INFIXES, rng) + operand()
+    return text + pick(CLOSERS, rng)
 
 
 def character(rng: Generator) -> str:

@@ -164,6 +164,14 @@ def _list(rng: Generator) -> Patch | None:
     return painted(in_rows(lines, log_uniform(rng, 0.35, 1.6), rng), rng)
 
 
+def _listing(rng: Generator) -> Patch | None:
+    """In fixed-width type a space is as wide as a letter, and an operator between two has hardly any ink."""
+    size = int(log_uniform(rng, 15, 34))
+    texts = [phrases.expression(int(_room(size) * rng.uniform(0.2, 1)), rng) for _ in range(rng.integers(1, 7))]
+    lines = lettered(texts, size, rng, pick(("any", "fixed", "fixed"), rng), plain=True)
+    return painted(in_rows(lines, log_uniform(rng, 0.15, 1.2), rng), rng, panel=0.85)
+
+
 def _lone(rng: Generator) -> Patch | None:
     first = phrases.character(rng)
     text = pick((first, first, first, first + phrases.character(rng), phrases.han(1, rng), phrases.number(rng)), rng)
@@ -329,6 +337,7 @@ STYLES: dict[Callable[[Generator], Patch | None], float] = {
     _sign: 24,
     _page: 6,
     _list: 16,
+    _listing: 14,
     _lone: 13,
     _badge: 7,
     _beside_an_emblem: 9,
