@@ -5,6 +5,7 @@ import os
 import cv2
 import numpy as np
 import pytest
+from helpers import sign
 from scenes import SIZE, WALL, belt, code_label, counted, each_once, label, passer_by, pasted, shaken, watch
 
 from vision_text import stage
@@ -96,6 +97,14 @@ def test_whatever_shows_for_one_frame_is_found(seed):
     results, events = filmed(rng, [*frames, WALL])
     assert counted(events) == each_once(texts)
     assert [found.text for result in results for found in result.detections] == texts
+
+
+@pytest.mark.parametrize("speed", [3, 4, 5, 7])
+def test_rolling_credits_are_announced_only_once_they_are_whole(speed):
+    texts = ["LOT 2540", "UNIT 4436", "LOT 5705", "DRUM 8010"]
+    roll = np.vstack([sign(text, 26, (240, 50)) for text in texts])
+    frames = [pasted(WALL[:150], roll, complex(320, at)) for at in range(250, 20, -speed)]
+    assert counted(watch(frames, only="text")[1]) == each_once(texts)
 
 
 def test_a_parcel_that_is_followed_is_not_searched_again_until_its_label_changes():

@@ -93,9 +93,12 @@ def in_frame(quad: np.ndarray, size: tuple[int, int]) -> float:
 
 
 def reaches_edge(line: np.ndarray, size: tuple[int, int], gap: float = 0.8) -> bool:
-    """Whether a frame of this size may hide a part of the line: a top, a bottom, or a word `gap` heights beyond."""
+    """Whether a frame of this size may hide a part of the line: a top, a bottom, or a word `gap` heights beyond.
+
+    The box of a line that is cut lengthways may end just short of the edge.
+    """
     height = sides(line)[1]
-    room = grown(line, gap * height, -0.05 * height)
+    room = grown(line, gap * height, 0.1 * height)
     return bool((room < 0).any() or (room > size).any())
 
 
