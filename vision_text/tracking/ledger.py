@@ -7,7 +7,7 @@ from vision_text.core.result import Event
 from vision_text.tracking.clock import Moment
 from vision_text.tracking.states import Signal, after
 from vision_text.tracking.track import Track
-from vision_text.tracking.votes import SURE, content
+from vision_text.tracking.votes import SURE, content, is_lone
 
 # Seconds before a reading is announced.
 STEADY = 0.1  # with something beside the line, for which that must have kept its distance
@@ -45,7 +45,7 @@ class Ledger:
     def settle(self, track: Track) -> Track:
         """Tells what the track says, since it is about to be lost. A scrap must have been sure, and no lone mark."""
         is_scrap = track.reading.partial or track.reading.text is None or track.votes.misses > 0
-        is_credible = track.votes.lead >= SURE and len(track.text) != 1 if is_scrap else track.votes.lead > 0
+        is_credible = track.votes.lead >= SURE and not is_lone(track.reading) if is_scrap else track.votes.lead > 0
         return self.signal(track, Signal.CONFIRM) if _has_news(track) and is_credible else track
 
     def end(self, track: Track) -> Track:

@@ -1,6 +1,7 @@
 """The frame as a whole: how the camera moved, and which areas differ from when they were last searched."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -80,10 +81,14 @@ class Scene:
 
     def is_background(self, quad: np.ndarray) -> bool:
         """Whether it shows only what has been searched. Something may be passing at its rim."""
-        if self.background is None:
+        if self._foreground is None:
             return False
         inside = grown(quad, *(-min(RIM * self.scale, side / 3) for side in sides(quad)))
-        return not self.background.foreground(self.grey)[self.mask_of([inside])].any()
+        return not self._foreground[self.mask_of([inside])].any()
+
+    @cached_property
+    def _foreground(self) -> np.ndarray | None:
+        return self.background.foreground(self.grey) if self.background else None
 
     def mask_of(self, quads: list[np.ndarray]) -> np.ndarray:
         mask = np.zeros_like(self.grey)

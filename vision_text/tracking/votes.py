@@ -24,10 +24,15 @@ def is_respaced(one: Detection, other: Detection) -> bool:
     return one.kind == "text" and (one.text or "").replace(" ", "") == (other.text or "").replace(" ", "")
 
 
+def is_lone(reading: Detection) -> bool:
+    """Whether it is one character, or a row of the same, as an ornament may seem to be."""
+    return reading.kind == "text" and len(set(reading.text or "")) == 1
+
+
 def weight(reading: Detection) -> float:
     """Its confidence. A barcode's check is weak, and so is a locator's word alone, so those need a second."""
-    if reading.kind == "text" and len(set(reading.text or "")) == 1 and reading.confidence < SURE:
-        return 0  # an ornament, or a row of them, looks like a character on every frame, so such doubts do not add up
+    if is_lone(reading) and reading.confidence < SURE:
+        return 0  # an ornament looks the same on every frame, so such doubts do not add up
     return reading.confidence / 2 if reading.format in LINEAR or reading.text is None else reading.confidence
 
 
