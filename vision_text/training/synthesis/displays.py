@@ -22,13 +22,15 @@ SEGMENTS = {
 }
 LIT = dict(zip("0123456789-", "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg g".split(), strict=True))
 VARIANTS = {"6": "cdefg", "7": "abcf", "9": "abcfg"}
-READINGS = "#.# ##.# ###.# #.## ##.## ##.## ###.## ###.## #.### ## ### #### ###### ####.# ##:## #:##".split()
+READINGS = "#.# #.# ##.# ###.# #.## ##.## ##.## ###.## ###.## #.### ## ### #### ###### ####.# ##:## #:##".split()
+ONES = 0.2  # a further share of the digits. A 1 leaves most of its cell blank, and the line must bridge that
 FINE = 3  # segments are drawn this much larger, and shrunk
 
 
 def display_patch(rng: Generator) -> Patch:
     height, kind = int(log_uniform(rng, 20, 52)), rng.random()
-    text = pick(("", "", "", "-"), rng) + phrases.filled(pick(READINGS, rng), rng)
+    reading = "".join("1" if sign == "#" and rng.random() < ONES else sign for sign in pick(READINGS, rng))
+    text = pick(("", "", "-"), rng) + phrases.filled(reading, rng)
     text = text[:-2] + "00" if len(text) > 3 and text[-2:].isdigit() and rng.random() < 0.15 else text
     if kind < 0.2:
         line, unlit = _dotted(pick((text, phrases.phrase(8, rng)), rng), rng), None
