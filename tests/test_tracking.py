@@ -5,7 +5,7 @@ from itertools import count, pairwise
 import cv2
 import numpy as np
 import pytest
-from helpers import SCENE_TEXTS, code, placed, sign, texts
+from helpers import SCENE_TEXTS, code, placed, sign, system_font, texts
 from PIL import Image, ImageDraw, ImageFont
 from scenes import WALL, code_label, counted, each_once, label, on_wall, pasted, shaken, watch
 
@@ -38,6 +38,18 @@ def test_a_change_in_place_is_never_stale(draw, old, new, at, camera):
     assert all(old not in texts(result) for result in results[at + 2 :])
     assert all(texts(result) == [new] for result in results[at + 4 :])
     assert events == [("appeared", 1, old, 0), ("changed", 1, new, at), ("left", 1, new, at + 10)]
+
+
+@pytest.mark.parametrize("shares", [(0.5,), (0.3, 0.65), (0.2, 0.45, 0.7)])
+def test_a_display_that_changes_slowly_gives_each_value_and_no_blend_of_two(shares):
+    values, font = "39.5 40.2 40.4 41.1 41.2 41.3 41.4 42.1".split(), system_font("DSEG7Classic-Bold.ttf", 44)
+    views = [pasted(WALL, sign(value, canvas=(220, 90), font=font), 320 + 180j) for value in values]
+    frames = [
+        cv2.addWeighted(before, 1 - share, after, share, 0)
+        for before, after in pairwise([*views, views[-1]])
+        for share in (*[0] * 7, *shares)
+    ]
+    assert [text for kind, _, text, _ in watch(frames, only="text")[1] if kind != "left"] == values
 
 
 def test_a_character_that_fades_slowly_is_not_kept():

@@ -10,12 +10,13 @@ from vision_text.core.pyramid import Pyramid
 from vision_text.tracking.motion import REACH
 from vision_text.tracking.places import SAME_BOX
 from vision_text.tracking.scene import Scene
-from vision_text.tracking.template import CHANGED, Fit
+from vision_text.tracking.template import CHANGED, SAME_VIEW, Fit
 from vision_text.tracking.track import Track
 
 LEAST_JUMP, JUMP = 0.1, 0.35  # a rise of the change from one frame to the next that motion, blur and light do not cause
 DEVIATIONS, SMOOTHING = 4, 0.2  # of the unrest: how many may be added to the least, and the weight of a frame
 AS_GOOD = 0.02  # the likeness that a match from looking around may lack
+FAINT = 0.4  # the depth of a change that a whole stroke exceeds
 LOCKED = 0.9  # the likeness from which an alignment is right, even if a detail has changed
 
 
@@ -53,13 +54,21 @@ def _is_calm(track: Track, fit: Fit, scene: Scene) -> bool:
     return fit.is_alike and fit.change < min(track.calm + jump, CHANGED)
 
 
+def _is_blended(track: Track, fit: Fit) -> bool:
+    """Whether a change that began faint is still growing."""
+    is_faint = fit.depth < FAINT or bool(track.is_blended and track.doubted)
+    return track.kind == "text" and is_faint and fit.change > track.fit.change + SAME_VIEW
+
+
 def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     # An alignment bends towards whatever hides a part, so then only the shift counts.
     quad = fit.quad if fit.likeness >= LOCKED or (fit.is_alike and fit.change < CHANGED) else start
     origin, motion = track.origin if track.unseen else track.quad, track.motion
     if not track.unseen and fit.is_alike and not scene.is_cut:
         motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)
-    moved = partial(replace, track, region=replace(track.region, quad=quad), fit=fit, motion=motion, origin=origin)
+    is_blended = _is_blended(track, fit)
+    region = replace(track.region, quad=quad)
+    moved = partial(replace, track, region=region, fit=fit, motion=motion, origin=origin, is_blended=is_blended)
     if not _is_calm(track, fit, scene):
         return moved(doubted=track.doubted or scene.now)
     if track.anchored.number == scene.now.number - 1:

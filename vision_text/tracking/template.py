@@ -32,6 +32,7 @@ class Fit(NamedTuple):
     likeness: float = 1.0  # the correlation with the template
     change: float = 0.0  # the worst spot that neither motion, blur nor light explains, as a share of the contrast
     sharpness: float = 0.0  # compared with the template
+    depth: float = 1.0  # the change of the worst pixel, as a share of the range of greys
 
     @property
     def is_alike(self) -> bool:
@@ -137,21 +138,15 @@ class _Patch:
             return lost
         image, scale = self._level(pyramid, quad)
         homography[:2] /= scale
-        residual = np.empty_like(self.pixels)
-        scratch = (
-            np.empty_like(self.pixels),
-            residual,
-            _light_for(residual),
-            np.empty(len(self._basis)),
-            np.empty((3, 3)),
-        )
+        seen, residual = np.empty_like(self.pixels), np.empty_like(self.pixels)
+        scratch = seen, residual, _light_for(residual), np.empty(len(self._basis)), np.empty((3, 3))
         model = self._basis, self._solver, outside
         likeness, gain, sharpness = align(image, self._channel, homography, *model, *scratch)
         found = transformed(self.quad, homography) * np.float32(scale)
         if not (likeness > 0 and cv2.isContourConvex(found) and 0.5 < area(found) / max(area(quad), 1) < 2):
             return lost
         change = math.sqrt(cv2.norm(cv2.sqrBoxFilter(residual, -1, SPOT), cv2.NORM_INF)) / (gain * self.contrast + 4)
-        return Fit(found, likeness, change, sharpness)
+        return Fit(found, likeness, change, sharpness, cv2.norm(residual, cv2.NORM_INF) / (np.ptp(seen).item() + 1))
 
     def around(self, pyramid: Pyramid, quad: np.ndarray, margin: int) -> np.ndarray:
         """The frame's pixels at this quad, like the patch's own but with a margin."""

@@ -40,6 +40,7 @@ class Track:
     calm: float = SAME_VIEW  # the fit's change in the last frame without doubt
     unrest: float = FIRST_UNREST  # and how much that varies from frame to frame
     noise: float = 0.0  # the change in the first frame after the template was made
+    is_blended: bool = False  # of two texts, as in a cross-fade or on a slow display
     ground: Ground | None = None  # of a line, in a clear view
 
     rival: Votes | None = None  # for what has been read since the pixels changed

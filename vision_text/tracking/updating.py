@@ -47,6 +47,8 @@ class Updating:
         verdict = verdict_on(track, sighting.reading, self.pyramid, self.scene.is_cut)
         track = replace(track if verdict.quad is None else _at(track, verdict.quad), read_at=self.now)
         match verdict.meaning:
+            case Meaning.OPINION if track.doubted and track.is_blended:  # as a template, it would hide half the change
+                return self._seen(replace(track, rival=None), track.reading)
             case Meaning.OPINION:
                 return self._voted(self._caught_up(track, sighting.reading), sighting)
             case Meaning.MORE:
@@ -134,7 +136,7 @@ class Updating:
         rival = track.rival.plus(reading) if track.rival else Votes(self.now, (reading,))
         is_sure = weight(reading) >= SURE
         has_votes = is_sure or (content(reading) == content(rival.leader) and rival.lead >= SURE)
-        if not (has_votes and self.now.since(rival.since) >= verdict.wait):
+        if track.is_blended or not (has_votes and self.now.since(rival.since) >= verdict.wait):
             is_early = rival.since == self.now and (verdict.is_covered or not is_sure)
             shown = track.reading if is_early or not track.doubted else reading
             return self._seen(replace(track, rival=rival), shown, verdict.is_covered)
