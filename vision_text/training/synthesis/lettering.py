@@ -13,7 +13,7 @@ from vision_text.training.synthesis.fonts import pick_font
 from vision_text.training.synthesis.paint import log_uniform, pick
 
 SPACINGS = (0, 0, 0, 0, 0, 0, 0, -0.03, 0.05, 0.12, 0.3)  # between letters, in sizes of the font
-JUSTIFIED_SHARE, JUSTIFIED_SPACES = 0.12, (0.35, 0.8)  # of the patches, and the sizes between their words
+JUSTIFIED_SHARE, JUSTIFIED_SPACES = 0.12, (0.35, 0.8)  # of the plain patches, and the sizes between their words
 
 
 class Inked(NamedTuple):
@@ -30,7 +30,7 @@ def lettered(texts: Sequence[str], size: int, rng: Generator, style: str = "any"
         texts = [text.upper() if text.isascii() else text for text in texts]
     spacing, stretch = (0, 1) if plain else (pick(SPACINGS, rng), pick((1, log_uniform(rng, 0.6, 1.3)), rng))
     space = font.getlength(" ") * (1 if plain or spacing else rng.uniform(0.7, 1.3))
-    if not spacing and rng.random() < JUSTIFIED_SHARE:
+    if plain and rng.random() < JUSTIFIED_SHARE:
         space = max(space, size * rng.uniform(*JUSTIFIED_SPACES))
     masks = (_mask(text, font, spacing, space) for text in texts)
     return [

@@ -346,5 +346,5 @@ STYLES: dict[Callable[[Generator], Patch | None], float] = {
     _plate: 4,
     _subtitle: 4,
     _columns: 5,
-    _arcs: 8,
+    _arcs: 12,
 }
