@@ -21,7 +21,7 @@ from vision_text.training.synthesis.codes import code_patch
 from vision_text.training.synthesis.displays import display_patch
 from vision_text.training.synthesis.paint import Patch, blend, colour, pick
 from vision_text.training.synthesis.quotes import Quotes
-from vision_text.training.synthesis.text import prose_patch, text_patch, word_patch
+from vision_text.training.synthesis.text import accented_patch, prose_patch, text_patch, word_patch
 
 SIDE = 448
 TRIES = 14  # patches drawn for a scene; those that find no room are left out
@@ -66,7 +66,14 @@ def synthetic_scenes(kind: str, count: int, seed: int, photos: Sequence[Scene], 
 def close_ups(photos: Sequence[Scene], clean: float = MIXES["text"].clean) -> Callable[[Generator], Scene]:
     """Makes scenes of one patch of text each, head-on, which is the quickest way to many lines."""
     backgrounds, quotes = _backgrounds(photos), Quotes(photos)
-    makers = {text_patch: 0.52, display_patch: 0.19, quotes.sign: 0.1, quotes.receipt: 0.1, prose_patch: 0.09}
+    makers = {
+        text_patch: 0.47,
+        display_patch: 0.18,
+        quotes.sign: 0.09,
+        quotes.receipt: 0.09,
+        prose_patch: 0.08,
+        accented_patch: 0.09,
+    }
 
     def draw(rng: Generator) -> tuple[np.ndarray, list[Label]]:
         patch = [*makers][rng.choice(len(makers), p=[*makers.values()])](rng) or text_patch(rng)

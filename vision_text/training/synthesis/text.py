@@ -156,6 +156,15 @@ def prose_patch(rng: Generator) -> Patch | None:
     return painted(in_rows(lines, log_uniform(rng, 0.12, 0.8), rng), rng, panel=0.9)
 
 
+def accented_patch(rng: Generator) -> Patch | None:
+    """There are dozens of accented letters, and each must be told from its plain one and from the others."""
+    case = pick(phrases.CASES[2:], rng)
+    texts = [" ".join(case(phrases.word(rng)) for _ in range(pick((1, 1, 2), rng))) for _ in range(4)]
+    texts = [phrases.accented(phrases.accented(text, rng) if rng.random() < 0.3 else text, rng) for text in texts]
+    lines = lettered(texts, int(log_uniform(rng, 16, 48)), rng, plain=rng.random() < 0.7)
+    return painted(in_rows(lines, log_uniform(rng, 0.2, 0.8), rng), rng, panel=0.9)
+
+
 def _list(rng: Generator) -> Patch | None:
     say = pick((phrases.serial, phrases.numbers, *2 * (phrases.number, phrases.command)), rng)
     style = "fixed" if rng.random() < (0.7 if say is phrases.command else 0.25) else "any"
