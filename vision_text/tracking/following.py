@@ -16,7 +16,7 @@ from vision_text.tracking.track import Track
 LEAST_JUMP, JUMP = 0.1, 0.35  # a rise of the change from one frame to the next that motion, blur and light do not cause
 DEVIATIONS, SMOOTHING = 4, 0.2  # of the unrest: how many may be added to the least, and the weight of a frame
 AS_GOOD = 0.02  # the likeness that a match from looking around may lack
-FAINT = 0.4  # the depth of a change that a whole stroke exceeds
+FAINT = 0.45  # the depth of a change that a whole stroke mostly exceeds
 LOCKED = 0.9  # the likeness from which an alignment is right, even if a detail has changed
 
 
@@ -49,15 +49,21 @@ def _is_taken(found: Fit, track: Track, taken: dict[Track, Fit]) -> bool:
 
 def _is_calm(track: Track, fit: Fit, scene: Scene) -> bool:
     """In a steady view even the smallest change of a stroke stands out; in a restless one only a large one does."""
-    is_unknown = track.kind == "text" and track.held_since.number == scene.now.number - 1 and scene.is_moving
+    is_unknown = track.kind == "text" and _is_new(track, scene) and scene.is_moving
     jump = JUMP if is_unknown else min(LEAST_JUMP + DEVIATIONS * track.unrest, JUMP)
     return fit.is_alike and fit.change < min(track.calm + jump, CHANGED)
 
 
-def _is_blended(track: Track, fit: Fit) -> bool:
-    """Whether a change that began faint is still growing."""
+def _is_blended(track: Track, fit: Fit, scene: Scene) -> bool:
+    """Whether a change that began faint is still growing. A text that changes on every frame cannot wait to show it."""
+    if track.kind != "text" or _is_new(track, scene):
+        return False
     is_faint = fit.depth < FAINT or bool(track.is_blended and track.doubted)
-    return track.kind == "text" and is_faint and fit.change > track.fit.change + SAME_VIEW
+    return is_faint and fit.change > track.fit.change + SAME_VIEW
+
+
+def _is_new(track: Track, scene: Scene) -> bool:
+    return track.held_since.number == scene.now.number - 1
 
 
 def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
@@ -66,7 +72,7 @@ def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     origin, motion = track.origin if track.unseen else track.quad, track.motion
     if not track.unseen and fit.is_alike and not scene.is_cut:
         motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)
-    is_blended = _is_blended(track, fit)
+    is_blended = _is_blended(track, fit, scene)
     region = replace(track.region, quad=quad)
     moved = partial(replace, track, region=region, fit=fit, motion=motion, origin=origin, is_blended=is_blended)
     if not _is_calm(track, fit, scene):
