@@ -21,7 +21,7 @@ from vision_text.tracking.ledger import Ledger
 from vision_text.tracking.memory import Memory
 from vision_text.tracking.motion import Motion, centre, shifted
 from vision_text.tracking.occlusion import ground_of
-from vision_text.tracking.pieces import is_part_of, is_piece
+from vision_text.tracking.pieces import is_part_of, is_piece, is_repeat
 from vision_text.tracking.scene import Scene
 from vision_text.tracking.search import search_mask
 from vision_text.tracking.states import TRANSITIONS, State
@@ -294,3 +294,12 @@ def test_the_place_of_a_vanished_track_is_searched_again_at_doubling_intervals()
     still = {at: replace(scene_at(1 + at), shot_start=START) for at in range(1, 10)}
     still = {at: replace(scene, changed=np.zeros(scene.grey.shape, bool)) for at, scene in still.items()}
     assert [at for at, scene in still.items() if search_mask([vanished], (), scene).any()] == [1, 2, 4, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "confidence", "expected"),
+    [("o GATE 12 2", 0.4, True), ("GATE 12 OPEN", 0.99, False), ("EXIT", 0.4, False)],
+)
+def test_a_doubtful_reading_of_a_line_with_scraps_around_it_starts_no_second_track(text, confidence, expected):
+    held = line("GATE 12")
+    assert is_repeat(line(text, confidence), track_of(held, told=held)) == expected

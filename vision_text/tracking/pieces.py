@@ -36,8 +36,13 @@ def is_part_of(reading: Detection, track: Track) -> bool:
 
 
 def is_repeat(reading: Detection, track: Track) -> bool:
-    """A line may be read in two boxes, and a barcode at several heights, each with a quad of its own."""
-    if reading.text is None or track.unseen or content(reading) != content(track.reading):
+    """A line may be read in two boxes, the looser with scraps around it, and a barcode at several heights."""
+    if reading.text is None or track.unseen:
+        return False
+    is_looser = (
+        track.told and reading.kind == "text" and reading.confidence < SURE and is_piece(track.text, reading.text)
+    )
+    if not is_looser and content(reading) != content(track.reading):
         return False
     if reading.format in LINEAR:
         return cover(track.quad, grown(reading.quad, 0, sides(reading.quad)[0] / 10)) > 0.1

@@ -10,7 +10,7 @@ from vision_text.core.frame import Frame
 from vision_text.core.geometry import grown, sides
 from vision_text.core.pyramid import Pyramid
 from vision_text.tracking.background import Background
-from vision_text.tracking.camera import NOTICEABLE, STILL, camera_motion
+from vision_text.tracking.camera import NO_POINTS, NOTICEABLE, STILL, camera_motion
 from vision_text.tracking.changes import RIM, Reference, changes
 from vision_text.tracking.clock import Moment
 
@@ -31,6 +31,7 @@ class Scene:
     swept: Moment  # when the whole frame was last searched
     camera: np.ndarray  # the homography from the frame before, in the frame's pixels
     pose: np.ndarray  # and from the shot's first frame
+    passing: np.ndarray  # corners that move otherwise
     background: Background | None = None  # None from when the camera moves until after the next sweep
     changed: np.ndarray | None = None  # a mask, or None where the whole frame is to be searched
     has_stirred: bool = False  # since the last sweep
@@ -49,18 +50,19 @@ class Scene:
         level = pyramid.level_for(max(pyramid.size) / WORKING_SIDE)
         grey = cv2.GaussianBlur(pyramid.grey[level], (3, 3), 0)  # aliasing would pass for change
         scale = pyramid.scale(level)
-        return cls(now, pyramid.size, grey, grey, scale, Reference(grey), now, now, STILL, STILL)
+        return cls(now, pyramid.size, grey, grey, scale, Reference(grey), now, now, STILL, STILL, NO_POINTS)
 
     def next(self, frame: Frame, pyramid: Pyramid) -> "Scene":
         fresh = Scene.first(self.now.next(frame), pyramid)
         if fresh.size != self.size:
             return fresh
-        motion = camera_motion(self.grey, fresh.grey)
+        motion, passing = camera_motion(self.grey, fresh.grey, self.passing)
         if motion is None and (cv2.absdiff(self.grey, fresh.grey) > NOTICEABLE).mean() > CUT:
             return fresh
         motion = STILL if motion is None else motion
         camera = np.diag([self.scale, self.scale, 1]) @ motion @ np.diag([1 / self.scale, 1 / self.scale, 1])
-        scene = replace(fresh, before=self.grey, shot_start=self.shot_start, camera=camera, pose=camera @ self.pose)
+        scene = replace(fresh, before=self.grey, shot_start=self.shot_start, passing=passing)
+        scene = replace(scene, camera=camera, pose=camera @ self.pose)
         background = self._background() if motion is STILL else None
         if self._is_sweep_due(fresh):
             return replace(scene, background=background and background.renewed(fresh.grey))
