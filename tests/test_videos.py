@@ -88,8 +88,11 @@ def test_a_truncated_file_gives_what_it_has_and_fails(name, clip, here):
         list(Pipeline(only="code").run(name))
 
 
-def test_an_error_is_seen_even_within_another_line_of_the_log():
-    log = io.BytesIO(b"[showinfo @ 0x7fe6] [info] color_range:unknown\x1b[1;31mInvalid data\n\x1b[0m")
+@pytest.mark.parametrize(
+    "error", [b"\x1b[1;31mInvalid data\n", b"\x1b[0;312mInvalid data\r\n"], ids=["POSIX", "Windows"]
+)
+def test_an_error_is_seen_even_within_another_line_of_the_log(error):
+    log = io.BytesIO(b"[showinfo @ 0x7fe6] [info] color_range:unknown" + error + b"\x1b[0m")
     assert [*messages(log, Path("cut.mkv"))][1:] == [("", "error", "Invalid data")]
 
 

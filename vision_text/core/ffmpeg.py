@@ -14,8 +14,8 @@ from vision_text.core.processes import start_sheltered
 
 INFO = re.compile(r"((?:\[[^\]]+ @ [^\]]+\] )*)\[info\] (.*)")
 # One thread's error may land within a line that another logs in pieces. There it loses its level, but not its colour.
-COLOUR, ALARM = re.compile(r"\x1b\[[\d;]+m"), re.compile(r"\x1b\[\d;(31|33)m([^\x1b]*)$")
-ALARM_LEVELS = {"31": "error", "33": "warning"}
+COLOUR, ALARM = re.compile(r"\x1b\[[\d;]+m"), re.compile(r"\x1b\[\d;(31|312|33|314)m([^\x1b]*)$")
+ALARM_LEVELS = {"31": "error", "312": "error", "33": "warning", "314": "warning"}  # the long ones are Windows's
 DURATION = re.compile(r"  Duration: (\d+):(\d+):([\d.]+)")
 STREAM = re.compile(r"  Stream #0:(\d+)\S*: (Video|Audio): (.*)")
 
