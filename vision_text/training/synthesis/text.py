@@ -161,6 +161,8 @@ def accented_patch(rng: Generator) -> Patch | None:
     case = pick(phrases.CASES[2:], rng)
     texts = [" ".join(case(phrases.word(rng)) for _ in range(pick((1, 1, 2), rng))) for _ in range(4)]
     texts = [phrases.accented(phrases.accented(text, rng) if rng.random() < 0.3 else text, rng) for text in texts]
+    if rng.random() < 0.25:  # or the glance takes Vietnamese vowels for letters that RapidOCR has
+        texts = [phrases.foreign(len(text), rng) for text in texts]
     lines = lettered(texts, int(log_uniform(rng, 16, 48)), rng, plain=rng.random() < 0.7)
     return painted(in_rows(lines, log_uniform(rng, 0.2, 0.8), rng), rng, panel=0.9)
 
