@@ -138,7 +138,7 @@ class TextReading:
 
     def _right_share(self, reader: GuardedReader, reading: Reading, evidence: Evidence) -> float:
         """Of a line's words. The reader's own chance for a short word bounds it where the fit saw nothing alike."""
-        if sum(map(str.isalnum, reading.text)) <= SHORT_WORD:
+        if len(reading.text) <= SHORT_WORD or reading.text.isalnum():  # one word is right or not
             return 0
         return min(self.models[reader.name + WORDS](evidence), reading.confidence ** (SHORT_WORD / len(reading.text)))
 
