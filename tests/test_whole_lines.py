@@ -50,6 +50,24 @@ def test_signs_points_and_brackets_are_part_of_the_line(text, face, pipeline):
     assert texts(pipeline.read(sign(text, font=system_font(face, 36)))) == [text]
 
 
+@pytest.mark.parametrize("size", [17, 26, 44])
+@pytest.mark.parametrize("text", ["< 15 mg", "Level : 72", "64 - 38", "- Who is there", "if count == 4:", "Door 1"])
+def test_a_line_of_fixed_width_type_goes_on_over_its_spaces(text, size, pipeline):
+    assert texts(pipeline.read(sign(text, font=system_font("DejaVuSansMono.ttf", size)))) == [text]
+
+
+@pytest.mark.parametrize(("text", "face", "size"), [("7 + 5", FACES[0], 24), ("1 / 2", FACES[2], 36)])
+def test_a_short_line_is_not_lost_for_a_doubt_about_its_spaces(text, face, size, pipeline):
+    found = texts(pipeline.read(sign(text, font=system_font(face, size))))
+    assert [each.replace(" ", "") for each in found] == [text.replace(" ", "")]
+
+
+@pytest.mark.parametrize("size", [30, 45, 60])
+@pytest.mark.parametrize("text", ["-1.4", "83.1", "-15"])
+def test_a_seven_segment_1_does_not_part_a_value_from_its_sign_or_its_tenths(text, size, pipeline):
+    assert texts(pipeline.read(sign(text, font=system_font("DSEG7Classic-Bold.ttf", size)))) == [text]
+
+
 @pytest.mark.parametrize("is_ruled", [False, True])
 @pytest.mark.parametrize("size", [18, 30])
 def test_every_lone_digit_of_a_table_is_read(size, is_ruled, pipeline):
@@ -202,6 +220,11 @@ def quad_line(left, right, top=100, height=20):
 )
 def test_lines_that_meet_end_to_end_become_one(piece, ends):
     assert [tuple(xyxy_of(line.outline)[::2]) for line in spliced([quad_line(100, 400), piece])] == ends
+
+
+def test_a_short_piece_joins_the_lines_on_both_sides_of_it():
+    (line,) = spliced([quad_line(100, 400), quad_line(420, 600), quad_line(398, 422)])
+    assert tuple(xyxy_of(line.outline)[::2]) == (100, 600)
 
 
 def test_a_word_that_outranks_its_line_does_not_hide_the_other_words():

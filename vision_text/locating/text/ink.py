@@ -1,37 +1,57 @@
-"""Completes a straight line from its pixels, where its ink stands clear of its ground."""
+"""Completes a straight line from its pixels, where it is printed on a plain ground."""
 
 import cv2
 import numpy as np
 
 from vision_text.core.crops import crop_to_frame, cut
-from vision_text.core.geometry import grown, quad_of_xyxy, sides, transformed
-from vision_text.core.otsu import otsu, separability
+from vision_text.core.geometry import grown, quad_of_xyxy, sides, transformed, xyxy_of
 from vision_text.core.pyramid import Pyramid
 
-HEIGHT = 24  # pixels of the line, as it is looked at
-AROUND = np.array([1.2, 0.5])  # heights that are looked at beyond its ends and its sides
-REACH = np.array([0.2, 0.3])  # and within which a mark belongs to it
-DASH_REACH = 0.6  # heights before a line; in fixed-width type and on displays, a minus stands well apart
-CLEAR = 0.85  # Otsu's separability from which blobs of ink are marks, and not texture
+HEIGHT = 34  # pixels of the line, as it is looked at
+AROUND = np.array([3, 0.5])  # heights that are looked at beyond its ends and its sides
+SPACE, REACH = 1.15, 0.3  # and within which a mark belongs to it; fixed-width type and displays have such spaces
+HALO = np.ones((5, 5), np.uint8)  # the blur around a stroke
+PLAIN = 0.05  # the deviation of a ground, as a share of the ink's contrast, up to which blobs are marks and not texture
 
 
 def completed(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:
-    """The quad, grown to take in the marks that it cuts or all but touches, such as accents and underscores."""
+    """The quad, grown over the accents and underscores that it cuts, and over signs and words that follow on."""
     length, height = sides(quad)
-    around, low = grown(quad, *AROUND * height), AROUND * HEIGHT
-    size = np.ceil((length / height * HEIGHT, HEIGHT) + 2 * low).astype(int)
-    high, grey = size - low, cut(pyramid, around, size.tolist(), grey=True)
-    light = otsu(grey)
-    if separability(grey, light) < CLEAR:
+    around = grown(quad, *AROUND * height)
+    size = np.ceil(HEIGHT * ((length / height, 1) + 2 * AROUND)).astype(int)
+    if (ink := _ink(cut(pyramid, around, size.tolist(), grey=True))) is None:
         return quad
-    boxes = cv2.connectedComponentsWithStats(light if 2 * cv2.countNonZero(light) < light.size else ~light)[2][1:]
+    to_frame = crop_to_frame(around, size.tolist())
+    low, high = xyxy_of(transformed(quad, np.linalg.inv(to_frame))).reshape(2, 2)
+    _, blobs, boxes, _ = cv2.connectedComponentsWithStats(ink)
     starts, stops = boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]
     is_whole = ((starts > 0) & (stops < size)).all(axis=1)  # rules, frames and the next line run out of the view
-    (left, top), (right, bottom) = low - REACH * HEIGHT, high + REACH * HEIGHT
-    middles = (starts[:, 1] + stops[:, 1]) / 2
-    is_mark = is_whole & (boxes[:, 3] < (1 + REACH[1]) * HEIGHT)
-    is_dash = (boxes[:, 2] > 1.5 * boxes[:, 3]) & (np.abs(middles - size[1] / 2) < HEIGHT / 4)
-    left = np.where(is_dash, low[0] - DASH_REACH * HEIGHT, left)
-    own = is_mark & (stops[:, 0] > left) & (starts[:, 0] < right) & (middles > top) & (middles < bottom)
-    box = quad_of_xyxy(*np.vstack([starts[own], low]).min(axis=0), *np.vstack([stops[own], high]).max(axis=0))
-    return transformed(box, crop_to_frame(around, size.tolist()))
+    is_in_row = np.abs(starts[:, 1] + stops[:, 1] - size[1]) < (1 + 2 * REACH) * HEIGHT
+    is_mark = is_whole & is_in_row & (boxes[:, 3] < (1 + REACH) * HEIGHT)
+    middle = blobs[size[1] // 2]
+    columns = np.array([is_mark[blobs].any(axis=0), (middle > 0) & ~is_mark[middle]])
+    first, last = round(low[0]), round(high[0])
+    left, right = first - _run(*columns[:, first::-1]), last + _run(*columns[:, last:])
+    own = is_mark & (stops[:, 0] > left) & (starts[:, 0] < right)
+    corners = np.vstack([low, high, starts[own] - 1, stops[own] + 1])  # a stroke's faint edge is not in its blob
+    return transformed(quad_of_xyxy(*xyxy_of(corners)), to_frame)
+
+
+def _ink(grey: np.ndarray) -> np.ndarray | None:
+    """A mask, or None if the ground is not plain. What is more than a space away has no say, since a sign may end."""
+    margin = round((AROUND[0] - SPACE) * HEIGHT)
+    near = np.s_[:, margin:-margin]
+    level, light = cv2.threshold(grey[near], 0, 1, cv2.THRESH_OTSU)
+    ink = (grey > level if 2 * cv2.countNonZero(light) < light.size else grey <= level).view(np.uint8)
+    ground, deviation = cv2.meanStdDev(grey[near], mask=1 - cv2.dilate(ink[near], HALO))
+    return ink if deviation <= PLAIN * abs(cv2.mean(grey[near], ink[near])[0] - ground) else None
+
+
+def _run(is_marked: np.ndarray, is_walled: np.ndarray) -> int:
+    """Of the columns beyond an end, how many hold marks that follow one another before a rule or an emblem comes."""
+    reached = 0
+    for at in np.flatnonzero(is_marked | is_walled).tolist():
+        if at - reached > SPACE * HEIGHT or (is_walled[at] and at):
+            break
+        reached = at + 1
+    return reached

@@ -38,9 +38,9 @@ def find_lines(
     lines.sort(key=rank, reverse=True)
     whole = [
         line._replace(outline=completed(pyramid, line.outline)) if len(line.outline) == 4 else line
-        for line in spliced(rejoined(distinct(lines), lines))
+        for line in rejoined(distinct(lines), lines)
     ]
-    return [Region("text", score=line.score, **framed(line.outline)) for line in distinct(whole)]
+    return [Region("text", score=line.score, **framed(line.outline)) for line in distinct(spliced(whole))]
 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, search: Search, tile: Tile) -> list[Line]:

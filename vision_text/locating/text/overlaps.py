@@ -69,7 +69,7 @@ def spliced(lines: list[Line]) -> list[Line]:
                 ):
                     joined[at] = line = line._replace(outline=both)
                     del joined[other]
-    return [*joined.values()]
+    return lines if len(joined) == len(lines) else spliced([*joined.values()])
 
 
 def _end_to_end(one: np.ndarray, other: np.ndarray) -> np.ndarray | None:
