@@ -74,6 +74,7 @@ def test_a_sign_behind_a_passer_by(kind, seed):
         pytest.param(test_things_that_pass_behind_a_post, "text", 200, id="leaving before it is steady"),
         pytest.param(test_a_sign_behind_a_passer_by, "text", 109, id="a passer-by taken for the scene"),
         pytest.param(test_a_sign_behind_a_passer_by, "text", 518, id="one that fills most of a shaking frame"),
+        pytest.param(test_a_sign_behind_a_passer_by, "text", 521, id="covered lengthways"),
         pytest.param(test_a_sign_behind_a_passer_by, "text", 415, id="covered before it is announced"),
     ],
 )

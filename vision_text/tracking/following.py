@@ -70,7 +70,9 @@ def _moved(track: Track, fit: Fit, start: np.ndarray, scene: Scene) -> Track:
     # An alignment bends towards whatever hides a part, so then only the shift counts.
     quad = fit.quad if fit.likeness >= LOCKED or (fit.is_alike and fit.change < CHANGED) else start
     origin, motion = track.origin if track.unseen else track.quad, track.motion
-    if not track.unseen and fit.is_alike and not scene.is_cut:
+    # A loose match may be the line beside it, and a track that is then lost would fly off at that speed.
+    is_measured = fit.likeness >= LOCKED or (fit.is_alike and not motion.is_known)
+    if is_measured and not track.unseen and not scene.is_cut:
         motion = motion.measured(track.quad, quad, scene.camera, scene.now.step)
     is_blended = _is_blended(track, fit, scene)
     region = replace(track.region, quad=quad)
