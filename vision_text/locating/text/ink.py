@@ -28,10 +28,8 @@ def completed(pyramid: Pyramid, quad: np.ndarray) -> np.ndarray:
     is_whole = ((starts > 0) & (stops < size)).all(axis=1)  # rules, frames and the next line run out of the view
     is_in_row = np.abs(starts[:, 1] + stops[:, 1] - size[1]) < (1 + 2 * REACH) * HEIGHT
     is_mark = is_whole & is_in_row & (boxes[:, 3] < (1 + REACH) * HEIGHT)
-    middle = blobs[size[1] // 2]
-    columns = np.array([is_mark[blobs].any(axis=0), (middle > 0) & ~is_mark[middle]])
     first, last = round(low[0]), round(high[0])
-    left, right = first - _run(*columns[:, first::-1]), last + _run(*columns[:, last:])
+    left, right = first - _run(blobs[:, first::-1], is_mark), last + _run(blobs[:, last:], is_mark)
     own = is_mark & (stops[:, 0] > left) & (starts[:, 0] < right)
     corners = np.vstack([low, high, starts[own] - 1, stops[own] + 1])  # a stroke's faint edge is not in its blob
     return transformed(quad_of_xyxy(*xyxy_of(corners)), to_frame)
@@ -47,9 +45,10 @@ def _ink(grey: np.ndarray) -> np.ndarray | None:
     return ink if deviation <= PLAIN * abs(cv2.mean(grey[near], ink[near])[0] - ground) else None
 
 
-def _run(is_marked: np.ndarray, is_walled: np.ndarray) -> int:
+def _run(blobs: np.ndarray, is_mark: np.ndarray) -> int:
     """Of the columns beyond an end, how many hold marks that follow one another before a rule or an emblem comes."""
-    reached = 0
+    middle, reached = blobs[len(blobs) // 2], 0
+    is_marked, is_walled = is_mark[blobs].any(axis=0), (middle > 0) & ~is_mark[middle]
     for at in np.flatnonzero(is_marked | is_walled).tolist():
         if at - reached > SPACE * HEIGHT or (is_walled[at] and at):
             break

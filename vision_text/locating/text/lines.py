@@ -36,11 +36,12 @@ def find_lines(
         if not (tiles := [*_longer_tiles(pyramid, _worth_following(found, lines), growth)]):
             break
     lines.sort(key=rank, reverse=True)
-    whole = [
-        line._replace(outline=completed(pyramid, line.outline)) if len(line.outline) == 4 else line
-        for line in rejoined(distinct(lines), lines)
-    ]
+    whole = workers.map(partial(_completed, pyramid), rejoined(distinct(lines), lines))
     return [Region("text", score=line.score, **framed(line.outline)) for line in distinct(spliced(whole))]
+
+
+def _completed(pyramid: Pyramid, line: Line) -> Line:
+    return line._replace(outline=completed(pyramid, line.outline)) if len(line.outline) == 4 else line
 
 
 def _tile_lines(network: LineNetwork, pyramid: Pyramid, search: Search, tile: Tile) -> list[Line]:
